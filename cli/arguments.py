@@ -1,0 +1,106 @@
+"""The parser, and the options that several commands share."""
+
+import argparse
+import os
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
+
+from circuit_review.core.errors import ReviewError
+from circuit_review.core.passport.types import parse_level
+from circuit_review.core.review import Options
+
+from .commands import COMMANDS
+from .output import complain
+
+if TYPE_CHECKING:
+    from circuit_review.core.signoff.history import Store
+
+Arguments = argparse.Namespace
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, example: str, about: str = "", usage: str | None = None) -> None:
+        super().__init__(
+            prog=f"circuit-review {command}".strip(),
+            usage=usage,
+            description=about or COMMANDS[command][0].upper() + COMMANDS[command][1:] + ".",
+            epilog="examples:\n  " + example.replace("\n", "\n  "),
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=80, max_help_position=28),
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        if unknown := message.partition("unrecognized arguments: ")[2].split():
+            message += suggestion(unknown[0].partition("=")[0], list(self._option_string_actions))
+        complain(f"{message} (see `{self.prog} --help`)")
+        raise SystemExit(2)
+
+    def add_format(self, *formats: str) -> None:
+        names = formats or ("text", "json")
+        self.add_argument("--format", choices=names, default="text", type=str.lower, metavar="F", help=", ".join(names))
+
+    def add_gate_options(self) -> None:
+        group = self.add_argument_group("what must hold")
+        group.add_argument("--strict", action="store_true", help="block a bundle that lacks a file that it cites")
+        group.add_argument(
+            "--min-level", type=_level, metavar="LEVEL", help='block rows below it, as "mechanism slice"'
+        )
+        group.add_argument("--negative-cases", metavar="DIR", help="also run the eight negative cases in DIR")
+
+    def add_signoff_options(self, *names: str) -> None:
+        group = self.add_argument_group("sign-offs")
+        group.add_argument("--signoffs", metavar="DIR", help="keep them in DIR, not in BUNDLE/signoffs")
+        if "key" in names:
+            group.add_argument("--key", metavar="FILE", help="SSH key (default: git's signing key, else the agent's)")
+        if "signers" in names:
+            group.add_argument("--allowed-signers", metavar="FILE", help="whose keys count, in ssh-keygen's format")
+
+    def add_model_options(self) -> None:
+        group = self.add_argument_group("running a model")
+        group.add_argument("--device", default="auto", help="cpu, cuda, mps... (default: a GPU where there is one)")
+        group.add_argument("--pairs", metavar="FILE", help="replay: the prompts, where the bundle withholds them")
+        group.add_argument("--model", metavar="NAME", help="replay: your own copy of the model, or a hub name")
+
+
+def gate_options(arguments: Arguments) -> Options:
+    if arguments.negative_cases is not None and not os.path.isdir(arguments.negative_cases):
+        raise ReviewError(f"{arguments.negative_cases}: --negative-cases needs a folder, and there is none here")
+    return Options(arguments.strict, arguments.min_level, None, arguments.negative_cases)
+
+
+def signoff_store(arguments: Arguments) -> "Store":
+    from circuit_review.core.signoff.history import Store
+    from circuit_review.core.storage import open_regular
+
+    if (signers := getattr(arguments, "allowed_signers", None)) is not None:
+        open_regular(signers, signers).close()
+    return Store(arguments.signoffs, signers)
+
+
+def at_least_one(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number of 1 or more")
+    return int(text)
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {match}?" for match in get_close_matches(word, known, 1))
+
+
+def path_suggestion(path: str) -> str:
+    """For a path that does not exist: the command or the neighbour that it most resembles."""
+    folder, name = os.path.split(os.path.normpath(path))
+    try:
+        neighbours = os.listdir(folder or ".")
+    except (OSError, ValueError):
+        neighbours = []
+    return suggestion(name, neighbours if folder else [*neighbours, *COMMANDS, "--check", "--demo", "--help"])
+
+
+def _level(text: str) -> str:
+    try:
+        return parse_level(text)
+    except ReviewError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,0 +1,116 @@
+"""`circuit-review PATH…`: the console, or with `--check` the report."""
+
+import os
+import sys
+from functools import partial
+from importlib import import_module
+
+from circuit_review.core import VERSION
+from circuit_review.core.bundle.discover import find_bundles
+from circuit_review.core.cache import check_bundle
+from circuit_review.core.errors import ReviewError
+from circuit_review.core.receipts import refuse_inside, write_receipts
+from circuit_review.core.review import EXIT_CODES, Checked, Options, worst_status
+from circuit_review.core.workers import map_paths
+
+from ..arguments import Arguments, Parser, gate_options, path_suggestion
+from ..formats import FORMATS
+from ..output import complain, write
+from . import COMMANDS
+
+_ABOUT = """Review claims about circuits in neural networks.
+
+PATH is a bundle, a folder of bundles (default: this one), an attribution graph
+or an evidence table. --check exits 0 for a pass, 1 for a blocked bundle and 2
+for one that cannot be read.
+
+commands (each has --help):
+"""
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "",
+        "circuit-review --demo\ncircuit-review bundles/\ncircuit-review --check bundles/ --format sarif > review.sarif",
+        _ABOUT + "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()),
+        usage="circuit-review [--check] [PATH ...] [options]\n       circuit-review COMMAND ...",
+    )
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="what to open or check")
+    parser.add_argument("--check", action="store_true", help="print a report, without opening the console")
+    parser.add_argument("--demo", action="store_true", help="use a scratch copy of the example bundles")
+    parser.add_format(*FORMATS)
+    parser.add_argument("--out", metavar="DIR", help="write result.json, board.json and validation.json")
+    parser.add_argument("--card", action="store_true", help="print JSON without rows, findings and inputs")
+    parser.add_argument("--no-cache", action="store_true", help="neither reuse nor keep a result")
+    parser.add_argument("--ascii", action="store_true", help="draw with ASCII alone")
+    parser.add_argument("--version", action="version", version=f"circuit-review {VERSION}")
+    parser.add_gate_options()
+    parser.add_signoff_options("key", "signers")
+    parser.add_model_options()
+    return parser
+
+
+def run(arguments: Arguments) -> int:
+    if arguments.ascii:
+        os.environ["CIRCUIT_REVIEW_ASCII"] = "1"
+    if arguments.check and arguments.allowed_signers:
+        raise ReviewError("--check does not look at sign-offs; use `circuit-review verify` with --allowed-signers")
+    if "" in arguments.paths:
+        raise ReviewError("one of the paths is empty")
+    if not arguments.demo:
+        return _open(arguments.paths or ["."], arguments)
+    if arguments.paths:
+        raise ReviewError("--demo opens the examples, so it takes no path")
+    from ..demo import scratch_copy
+
+    with scratch_copy() as folder:
+        return _open([folder], arguments)
+
+
+def _open(paths: list[str], arguments: Arguments) -> int:
+    missing = [f"{path}: no such file or folder{path_suggestion(path)}" for path in paths if not os.path.lexists(path)]
+    if arguments.check or arguments.card or arguments.out or arguments.format != "text":
+        for message in missing:
+            complain(message)
+        return _check(paths, arguments)
+    if missing:
+        raise ReviewError(missing[0])
+    from ..console import has_terminal, open_console, print_file, single_file
+
+    if has_terminal():
+        return open_console(paths, arguments)
+    file = single_file(paths)
+    complain(f"there is no terminal for the console, so here is the {'report' if file else 'report of --check'}")
+    return print_file(file) if file else _check(paths, arguments)
+
+
+def _check(paths: list[str], arguments: Arguments) -> int:
+    if arguments.card and arguments.format not in ("text", "json"):
+        raise ReviewError("--card prints JSON, so it cannot go with another --format")
+    bundles = list(find_bundles(paths))
+    top = os.path.commonpath([_folder_of(path) for path in paths])
+    for bundle in bundles if arguments.out else ():
+        refuse_inside(arguments.out, bundle)
+        refuse_inside(_receipt_folder(bundle, arguments.out, top), bundle)
+    results = map_paths(partial(_one, gate_options(arguments), not arguments.no_cache, arguments.out, top), bundles)
+    report = import_module("..formats." + ("json" if arguments.card else arguments.format), __package__)
+    write(report.render_cards(results) if arguments.card else report.render(results))
+    if arguments.format == "sarif" and not sys.stdout.isatty():  # the log would otherwise show a failure and no cause
+        complain(f"{worst_status(results)}: {sum(len(each.review.findings) for each in results)} findings in the SARIF")
+    return EXIT_CODES[worst_status(results)]
+
+
+def _one(options: Options, use_cache: bool, out: str | None, top: str, bundle: str) -> Checked:
+    checked = check_bundle(bundle, options, use_cache)
+    if out:
+        write_receipts(checked.review, _receipt_folder(bundle, out, top))
+    return checked
+
+
+def _folder_of(path: str) -> str:
+    return os.path.abspath(os.path.dirname(path) if os.path.isfile(path) else path)
+
+
+def _receipt_folder(bundle: str, out: str, top: str) -> str:
+    """Receipts mirror the bundles' folders, so that one bundle's never replace another's."""
+    return os.path.normpath(os.path.join(out, os.path.relpath(os.path.abspath(bundle), top)))

@@ -1,0 +1,80 @@
+"""Chooses the console's first screen. Textual is imported only here, and only once it is sure to be needed."""
+
+import os
+import sys
+
+from circuit_review.core import limits
+from circuit_review.core.bundle.discover import is_bundle
+from circuit_review.core.bundle.folder import REQUIRED_FILES
+from circuit_review.core.storage import open_regular
+
+from .arguments import Arguments, gate_options, signoff_store
+from .output import needs_ascii
+
+
+def has_terminal() -> bool:
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    return all(stream and stream.isatty() for stream in streams) and os.getenv("TERM") != "dumb"
+
+
+def single_file(paths: list[str]) -> str | None:
+    """The graph or table that the paths name, if they name just that."""
+    is_file = len(paths) == 1 and os.path.isfile(paths[0])
+    return paths[0] if is_file and os.path.basename(paths[0]) not in REQUIRED_FILES else None
+
+
+def _is_table(path: str) -> bool:
+    from circuit_review.core.gates.evidence import looks_like_table
+
+    with open_regular(path, path) as file:
+        return not path.lower().endswith(".json") or looks_like_table(file.read(limits.MIB))
+
+
+def print_file(path: str) -> int:
+    from .commands import passport, score
+
+    command = passport if _is_table(path) else score
+    return int(command.run(command.parser().parse_args(["--", path])))
+
+
+def open_console(paths: list[str], arguments: Arguments) -> int:
+    if file := single_file(paths):
+        return _open_file(file)
+    from circuit_review.core.queue import Queue
+    from circuit_review.tui.settings import Settings
+
+    store = signoff_store(arguments)
+    settings = Settings(
+        gate_options(arguments), store, arguments.key, arguments.device, arguments.pairs, arguments.model
+    )
+    bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
+    if len(paths) == 1 and is_bundle(bundle):
+        from circuit_review.tui.app import run_console
+        from circuit_review.tui.screens.bundle import BundleScreen
+
+        return run_console(lambda: BundleScreen(bundle, settings), needs_ascii())
+    # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
+    with Queue(paths, settings.options, store, use_cache=not arguments.no_cache) as queue:
+        from circuit_review.tui.app import run_console
+        from circuit_review.tui.screens.queue import QueueScreen
+
+        return run_console(lambda: QueueScreen(queue, settings), needs_ascii())
+
+
+def _open_file(path: str) -> int:
+    name = os.path.basename(path)
+    if _is_table(path):
+        from circuit_review.core.passport.passport import file_passport
+
+        passport = file_passport(path)
+        from circuit_review.tui.app import run_console
+        from circuit_review.tui.screens.passport import PassportScreen
+
+        return run_console(lambda: PassportScreen(name, passport), needs_ascii())
+    from circuit_review.core.graphs.reader import load_graph
+
+    graph = load_graph(path)
+    from circuit_review.tui.app import run_console
+    from circuit_review.tui.screens.explorer import ExplorerScreen
+
+    return run_console(lambda: ExplorerScreen(name, graph), needs_ascii())

@@ -1,0 +1,46 @@
+"""The entry point: picks a command, and turns failures into messages and exit codes."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from circuit_review.core.errors import RefusedError, ReviewError, os_cause
+
+from .commands import COMMANDS
+from .output import complain
+
+
+def main(arguments: list[str]) -> int:
+    name = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    try:
+        # Only the chosen command is imported: a small check takes less time than importing the rest would.
+        command = import_module(f".commands.{name or 'review'}", __package__)
+        return int(command.run(command.parser().parse_intermixed_args(arguments[bool(name) :])))
+    except SystemExit as stop:  # argparse, after --help or a usage error
+        return int(stop.code or 0)
+    except ReviewError as error:
+        complain(str(error))
+        return 1 if isinstance(error, RefusedError) else 2
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except MemoryError:
+        complain("this needs more memory than is available")
+    except OSError as error:
+        complain(os_cause(error))
+    return 2
+
+
+def launch() -> None:
+    gc.set_threshold(200_000)  # parsed JSON has no cycles, and searching it for them costs more than parsing it
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-made files are cleared away
+    status = main(sys.argv[1:])
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)  # without freeing a large bundle object by object, or waiting for an abandoned thread

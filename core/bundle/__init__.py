@@ -1,0 +1,1 @@
+"""From a folder of bytes to a typed bundle."""

@@ -1,0 +1,128 @@
+"""One pass over each file gives its digest, its secrets and its anchors, so the bytes judged are those digested."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from .. import limits
+from ..errors import InputError, os_cause
+from ..privacy import find_secrets
+from ..storage import open_regular, read_file, sha256
+from .folder import OUTSIDE, Folder
+
+_CHUNK = limits.MIB
+_OVERLAP = 1024  # longer than any secret's pattern
+_SECRETS_PER_CHUNK = 20
+_THREADS_PAY_FROM = 16 * limits.MIB
+
+
+class Reader:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.digests: dict[str, str] = {}
+        self.secrets: dict[str, set[tuple[int, str]]] = {}  # path: (line, kind)
+        self.unreadable: dict[str, str] = {}
+        self.missing_anchors: dict[str, set[str]] = {}  # fill before a file is read; each one found is taken out
+
+    def read(self, path: str, limit: int) -> bytes:
+        data = read_file(self.folder.absolute(path), limit, path, os.O_NOFOLLOW)
+        seen = self.digests.get(path)
+        self._absorb(path, io.BytesIO(data), scan=True)
+        if seen not in (None, self.digests[path]):
+            raise InputError(path, "changed during the check")
+        return data
+
+    def read_rest(self, scan: bool = True) -> None:
+        """Stream every file not yet read. Files outside the digest are always scanned: no cache vouches for them."""
+        paths = [path for path in self.folder.files if path not in self.digests]
+        large = sum(self.folder.files[path][0] for path in paths) > _THREADS_PAY_FROM
+        _each(lambda path: self._stream(path, scan), paths, threaded=large)
+        for path in self.folder.undigested:
+            self._stream(path, scan=True)
+
+    def _stream(self, path: str, scan: bool) -> None:
+        absolute = self.folder.absolute(path)
+        try:
+            with open_regular(absolute, path, os.O_NOFOLLOW) as file:
+                self._absorb(path, file, scan)
+        except (InputError, OSError) as error:
+            if path in self.folder.files or os.path.lexists(absolute):
+                self.unreadable[path] = error.cause if isinstance(error, InputError) else os_cause(error)
+
+    def _absorb(self, path: str, file: io.BufferedIOBase, scan: bool) -> None:
+        hasher = hashlib.sha256()
+        hits: list[tuple[int, int, str]] = []
+        chunk, tail, offset = file.read(_CHUNK), b"", 0
+        missing = self.missing_anchors.get(path, set())
+        spellings = {anchor: _spellings(anchor, chunk) for anchor in missing}
+        overlap = max([_OVERLAP, *(len(each) for forms in spellings.values() for each in forms)])
+        while True:
+            hasher.update(chunk)
+            if scan:
+                window = tail + chunk
+                start = max(offset - overlap, 0)
+                hits += ((start, *hit) for hit in islice(find_secrets(window), _SECRETS_PER_CHUNK))
+                missing -= {anchor for anchor in missing if any(form in window for form in spellings[anchor])}
+                # The leading bytes keep the cut from looking like the start of a word.
+                tail = b"xx" + window[-overlap:] if len(window) > overlap else window
+            offset += len(chunk)
+            if len(chunk) < _CHUNK:
+                break
+            if offset > limits.BUNDLE_BYTES:
+                raise InputError(path, "keeps growing")
+            chunk = file.read(_CHUNK)
+        if path in self.folder.files:
+            self.digests[path] = "sha256:" + hasher.hexdigest()
+        if hits:
+            self.secrets[path] = _with_lines(file, hits)
+
+    def inputs(self) -> dict[str, str]:
+        """Each path under the digest, with the digest of its content. A link counts as what it leads to."""
+        links = {
+            link: self.digests.get(target) or "link to " + sha256(os.fsencode(target))
+            for link, target in self.folder.links.items()
+        }
+        unread = {path: "unread" for path in (*self.folder.faults, *self.unreadable) if path not in links}
+        return dict(sorted({**self.digests, **links, **unread}.items()))
+
+    def document(self, name: str) -> bytes:
+        path = self.folder.resolve(name)
+        if path is None or path == OUTSIDE:
+            raise InputError(name, self.folder.faults.get(name, "is missing"))
+        return self.read(path, limits.DOCUMENT_BYTES)
+
+
+def bundle_digest(inputs: dict[str, str]) -> str:
+    return sha256(b"".join(f"{path}\0{digest}\n".encode("utf-8", "replace") for path, digest in inputs.items()))
+
+
+def _spellings(anchor: str, head: bytes) -> set[bytes]:
+    """An anchor as the file's encoding and either kind of line end would spell it."""
+    encoding = json.detect_encoding(head)
+    encodings = ("utf-8",) if encoding.startswith("utf-8") else ("utf-8", "utf-16-le", "utf-16-be")
+    return {text.encode(name) for name in encodings for text in (anchor, anchor.replace("\n", "\r\n"))}
+
+
+def _with_lines(file: io.BufferedIOBase, hits: list[tuple[int, int, str]]) -> set[tuple[int, str]]:
+    """Counting lines is as slow as hashing, so it is done only for a file that holds a secret."""
+    file.seek(0)
+    found, line = set(), 1
+    for start, lines_in, kind in hits:
+        while file.tell() < start and (block := file.read(min(_CHUNK, start - file.tell()))):
+            line += block.count(b"\n")
+        found.add((line + lines_in, kind))
+    return found
+
+
+def _each(job: Callable[[str], None], paths: Iterable[str], threaded: bool) -> None:
+    if not threaded:
+        for path in paths:
+            job(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(pool.map(job, paths))

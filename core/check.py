@@ -1,0 +1,166 @@
+"""Runs every gate over one bundle and freezes the outcome. Verdicts are decided here and nowhere else."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from . import limits
+from .bundle.discover import is_bundle
+from .bundle.folder import ROWS_FILE, Folder
+from .bundle.load import Bundle, load_bundle
+from .bundle.reader import Reader, bundle_digest
+from .bundle.rows import Row
+from .codes import CODES, GATES, PREFIX
+from .errors import InputError
+from .gates.bundle_wide import bundle_problems, scan_problems
+from .gates.evidence import changed_prompts, evidence_gate
+from .gates.graph import graph_gate
+from .gates.negative import run_cases, runs_cases
+from .gates.paths import Paths, trace
+from .gates.problem import Problem, in_row
+from .gates.schema import schema_gate
+from .gates.source import Module, source_gate
+from .gates.toy import TOY_KEY, ToyRun, toy_gate
+from .privacy import REDACTED, quote, redact
+from .review import BLOCKED, ERROR, PASS, Finding, Options, Review, RowReview
+from .storage import read_file, sha256
+
+
+class Inspection(NamedTuple):
+    """A review with the material behind it, for the console. Only `review` is redacted."""
+
+    review: Review
+    bundle: Bundle | None = None
+    paths: Sequence[Paths] = ()
+    toy: ToyRun | None = None
+    modules: Sequence[Module] = ()
+    digests: Mapping[str, str] = {}
+
+    def read_again(self, path: str) -> bytes:
+        """A file that the check did not keep, provided that it is still the one that was judged."""
+        data = read_file(self.bundle.folder.absolute(path), limits.GRAPH_BYTES, redact(path)) if self.bundle else b""
+        if sha256(data) != self.digests.get(path):
+            raise InputError(redact(path), "has changed since the check")
+        return data
+
+
+def inspect_bundle(path: str, options: Options) -> Inspection:
+    try:
+        if os.path.isfile(path):
+            raise InputError(".", "is a file, and a bundle is a folder")
+        if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK) and not is_bundle(path):
+            raise InputError(".", f"holds no bundle: there is no {ROWS_FILE} in it or below it")
+        return _inspect(Reader(Folder(path)), options)
+    except InputError as error:
+        return Inspection(unusable(error))
+    except MemoryError:
+        return Inspection(unusable(InputError(".", "needs more memory than is available")))
+
+
+def unusable(error: InputError) -> Review:
+    subject = "the path" if error.file == "." else redact(error.file)
+    problem = Problem("BUNDLE_UNUSABLE", f"{subject} {error.cause}", error.file, line=error.line)
+    return Review(ERROR, None, (_finding(problem, None, error.line),), (), {})
+
+
+def _inspect(reader: Reader, options: Options) -> Inspection:
+    bundle = load_bundle(reader)
+    paths = [trace(row) for row in bundle.rows]
+    spec = bundle.documents[ROWS_FILE].get(TOY_KEY)
+    toy, toy_problems = (None, []) if spec is None else toy_gate(spec)
+    evidence = evidence_gate(bundle, reader, options)
+    cases, case_problems = run_cases(reader, options) if runs_cases(bundle.folder, options) else (None, [])
+    reader.read_rest()
+    if changed := bundle.folder.changed_since():
+        raise InputError(changed, "changed during the check")
+    modules, source_problems = source_gate(bundle, reader)
+    refs = [row.refs() for row in bundle.rows]
+    cited = {ref for each in refs for ref in each}
+    absent = {ref for ref in cited if not bundle.folder.cited(ref)}
+
+    problems = [*scan_problems(reader), *bundle_problems(bundle), *case_problems, *schema_gate(bundle)]
+    if options.strict:
+        problems += [
+            in_row(row, "EVIDENCE_REF_UNRESOLVED", f"{quote(ref)} is cited but is not in the bundle", *place)
+            for row in bundle.rows
+            for ref, place in refs[row.number].items()
+            if ref in absent
+        ]
+    problems += [*graph_gate(bundle.rows, paths), *toy_problems, *evidence.problems]
+    problems += [*changed_prompts(bundle, reader), *source_problems]
+    findings = _findings(bundle, problems)
+
+    failed: dict[int | None, set[str]] = {None: set()}
+    for finding in findings:
+        failed.setdefault(finding.row, set()).add(finding.gate)
+    rows = tuple(
+        RowReview(
+            _row_name(row),
+            tuple(gate for gate in GATES if gate in failed[None] or gate in failed.get(row.number, ())),
+            traced.path_count,
+            tuple(map(redact, traced.strongest_nodes)),
+            len(row_refs),
+            len(absent.intersection(row_refs)),
+            evidence.states.get(row.number, "none"),
+            evidence.passports.get(row.number),
+            evidence.graphs.get(row.number),
+        )
+        for row, traced, row_refs in zip(bundle.rows, paths, refs, strict=True)
+    )
+    inputs = reader.inputs()
+    review = Review(
+        status=BLOCKED if findings else PASS,
+        bundle_digest=bundle_digest(inputs),
+        findings=findings,
+        rows=rows,
+        inputs={_numbered(redact(name), index): digest for index, (name, digest) in enumerate(inputs.items())},
+        cited_files=len(cited),
+        cited_files_absent=len(absent),
+        toy=toy.summary() if toy else None,
+        verified_modules=tuple((redact(each.module_id), each.material_class) for each in modules if not each.reasons),
+        negative_cases=cases,
+        strict=options.strict,
+        min_level=options.min_level,
+    )
+    return Inspection(review, bundle, paths, toy, modules, reader.digests)
+
+
+def _numbered(name: str, index: int) -> str:
+    return f"[redacted {index + 1}]" if name == REDACTED else name
+
+
+def _row_name(row: Row) -> str:
+    return _numbered(redact(name), row.number) if (name := row.replay_id) else f"[row {row.number + 1}]"
+
+
+def _findings(bundle: Bundle, problems: list[Problem]) -> tuple[Finding, ...]:
+    if not problems:
+        return ()
+    from .bundle.locate import Locator
+
+    located = {problem.file for problem in problems if problem.line is None} & bundle.texts.keys()
+    locators = {name: Locator(bundle.texts[name]) for name in located}
+    return tuple(
+        _finding(
+            problem,
+            None if problem.row is None else _row_name(bundle.rows[problem.row]),
+            problem.line or (locators[problem.file].line(problem.place) if problem.file in locators else None),
+        )
+        for problem in sorted(problems, key=lambda problem: -1 if problem.row is None else problem.row)
+    )
+
+
+def _finding(problem: Problem, replay_id: str | None, line: int | None) -> Finding:
+    code = CODES[problem.code]
+    steps = (redact(step).replace("~", "~0").replace("/", "~1") for step in map(str, problem.place))
+    return Finding(
+        error_code=PREFIX + problem.code,
+        gate=problem.gate or code.gate,
+        replay_id=replay_id,
+        row=problem.row,
+        file=redact(problem.file),
+        pointer="".join(f"/{step}" for step in steps),
+        line=line,
+        message=problem.message,
+        fix=code.fix,
+    )

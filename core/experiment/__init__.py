@@ -1,0 +1,1 @@
+"""Measuring claims on a real model. PyTorch is imported here and nowhere else."""

@@ -1,0 +1,1 @@
+"""Attribution graphs from circuit-tracer and Neuronpedia."""

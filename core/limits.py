@@ -1,0 +1,18 @@
+"""Input past these limits is refused before it is read. docs/formats.md lists them."""
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+FILES = 100_000
+BUNDLE_BYTES = 16 * GIB
+DOCUMENT_BYTES = 256 * MIB
+GRAPH_BYTES = 2 * GIB
+SMALL_FILE_BYTES = 64 * MIB
+ROWS = 100_000
+LINKS = 20_000_000
+PAIRS = 1_000_000
+COLUMNS = 500
+
+
+def size_text(size: int) -> str:
+    return f"{size / GIB:.3g} GiB" if size >= GIB else f"{size / MIB:.3g} MiB"

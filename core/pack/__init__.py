@@ -1,0 +1,1 @@
+"""Building a bundle from an author's files."""

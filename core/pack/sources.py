@@ -1,0 +1,93 @@
+"""Source modules for a packed bundle, and the care that files copied word for word need."""
+
+import json
+import os
+import posixpath
+import re
+import tomllib
+
+from ..errors import InputError
+from ..gates.source import CLASSIFICATION
+from ..jsonio import Json, decode
+from ..privacy import needle_kind, redact
+from ..storage import sha256
+from .claims import Claims
+
+_SHORTEST_TELLING_PROMPT = 12  # anything shorter turns up by chance
+
+
+class Sources:
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self.modules: list[Json] = []
+
+    def add(self, name: str, data: bytes, **remarks: str) -> None:
+        name = posixpath.normpath(name.replace("\\", "/"))
+        name = posixpath.basename(name) if name.startswith(("/", "../", "~")) else name
+        while self.files.setdefault(f"source_modules/{name}", data) != data:
+            name = f"{len(self.modules) + 1}/{name}"
+        if any(module["module_id"] == name for module in self.modules):
+            return
+        digest = sha256(data).removeprefix("sha256:")
+        self.modules.append(
+            {
+                "module_id": name,
+                "target_ref": f"source_modules/{name}",
+                "source_sha256": digest,
+                "target_sha256": digest,
+                "sha256_match": True,
+                "required_anchors": _anchors(data),
+                "classification": CLASSIFICATION,
+                "material_class": "public_macro_pattern_body" if name.endswith(".toml") else "public_macro_tool_body",
+                "body_copied": True,
+                "body_in_receipt": False,
+                "body_text_in_receipt": False,
+                **remarks,
+            }
+        )
+
+    def add_claims(self, claims: Claims, public_prompt: bool) -> bytes:
+        """Copy the claims file, less the paths in it that could give away a prompt or a home folder."""
+        named = [
+            name for each in claims.claims for name in (each.graph, each.evidence, each.inhibition, each.injection)
+        ]
+        named += [claims.scope.model, claims.scope.pairs, *claims.sources]
+        swaps = {name: os.path.basename(os.path.normpath(name)) for name in named if needle_kind(name)}
+        for claim in () if public_prompt else claims.claims:
+            words = re.findall(r"[^\W\d_]{2,}", claim.graph.lower())
+            if {*words} - {"graph", "graphs", "attribution", "json", *re.findall(r"[^\W\d_]+", claim.id.lower())}:
+                swaps[claim.graph] = f"graphs/{claim.id}.json"
+        if not swaps:
+            self.add(os.path.basename(claims.file), claims.data)
+            return claims.data
+        text = decode(claims.data, claims.file)
+        for old, new in swaps.items():
+            for spelling in (json.dumps(old, ensure_ascii=False), f"'{old}'"):
+                text = text.replace(spelling, json.dumps(new, ensure_ascii=False))
+        left = json.dumps(tomllib.loads(text))
+        if any(json.dumps(old) in left for old in swaps):
+            raise InputError(claims.file, "names a file in a way that `pack` cannot hide; write it as a plain string")
+        self.add(os.path.basename(claims.file), text.encode(), changed="paths that could hold private text replaced")
+        return text.encode()
+
+
+def _anchors(data: bytes) -> list[str]:
+    """The first definitions, or else the first lines."""
+    head = data[: 1 << 16]
+    found = re.findall(rb'(?m)^(?:def \w+|class \w+|id = "[ -~]+")', head) or re.findall(rb"[!-~][ -~]{7,59}", head)
+    return [text for line in found[:3] if redact(text := line.decode()) == text]
+
+
+def refuse_prompts(files: dict[str, bytes], prompts: set[str]) -> None:
+    for prompt in sorted(prompts):
+        if len(prompt) < _SHORTEST_TELLING_PROMPT:
+            continue
+        spellings = {prompt.encode(), json.dumps(prompt)[1:-1].encode(), prompt.encode("utf-16-le")}
+        for path, data in files.items():
+            if (at := max(map(data.find, spellings))) >= 0:
+                raise InputError(
+                    path,
+                    "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
+                    "--public-prompt (a graph's) or `pairs_public = true` (the pairs')",
+                    data.count(b"\n", 0, at) + 1,
+                )

@@ -1,0 +1,1 @@
+"""How much a claim's evidence supports."""

@@ -1,0 +1,80 @@
+"""One job over many paths, on every core."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from .errors import ReviewError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
+
+Result = TypeVar("Result")
+_POOL_PAYS_FROM_SECONDS = 0.25
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":
+    from concurrent.futures import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(workers, initializer=_serve_parent, initargs=(niceness,))
+
+
+def stop_pool(pool: "ProcessPoolExecutor") -> None:
+    """Stop at once, without waiting for the checks under way."""
+    import multiprocessing
+
+    for child in multiprocessing.active_children():
+        child.terminate()
+    pool.shutdown()
+
+
+def _serve_parent(niceness: int) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+    import multiprocessing
+    import signal
+    import threading
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(niceness)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def map_paths(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
+    """Work in this process until the rest would take long enough to repay starting others."""
+    results: list[Result] = []
+    started = time.monotonic()
+    for done, path in enumerate(paths):
+        left = len(paths) - done
+        workers = min(core_count(), left)
+        if done and workers > 1 and (time.monotonic() - started) / done * left > _POOL_PAYS_FROM_SECONDS:
+            return results + _in_pool(job, paths[done:], workers)
+        results.append(job(path))
+    return results
+
+
+def _in_pool(job: Callable[[str], Result], paths: Sequence[str], workers: int) -> list[Result]:
+    from concurrent.futures import BrokenExecutor
+
+    pool = start_pool(workers)
+    try:
+        size = max(len(paths) // (workers * 8), 1)
+        batches = [pool.submit(_batch, job, paths[start : start + size]) for start in range(0, len(paths), size)]
+        return [result for batch in batches for result in batch.result()]
+    except BrokenExecutor:
+        raise ReviewError("a worker process was killed, perhaps for lack of memory; give fewer paths at once") from None
+    finally:
+        stop_pool(pool)
+
+
+def _batch(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
+    return [job(path) for path in paths]
