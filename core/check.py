@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import limits
 from .bundle.discover import is_bundle
-from .bundle.folder import ROWS_FILE, Folder
+from .bundle.folder import ROWS_FILE, Folder, file_part
 from .bundle.load import Bundle, load_bundle
 from .bundle.reader import Reader, bundle_digest
 from .bundle.rows import Row
@@ -75,8 +75,10 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         raise InputError(changed, "changed during the check")
     modules, source_problems = source_gate(bundle, reader)
     refs = [row.refs() for row in bundle.rows]
-    cited = {ref for each in refs for ref in each}
-    absent = {ref for ref in cited if not bundle.folder.cited(ref)}
+    found = {ref: bundle.folder.cited(ref) for ref in {ref for each in refs for ref in each}}
+    file_of = {ref: path or file_part(ref) for ref, path in found.items()}  # two refs may name parts of one file
+    absent = {file_of[ref] for ref, path in found.items() if not path}
+    cited = [{file_of[ref] for ref in each} for each in refs]
 
     problems = [*scan_problems(reader), *bundle_problems(bundle), *case_problems, *schema_gate(bundle)]
     if options.strict:
@@ -84,7 +86,7 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
             in_row(row, "EVIDENCE_REF_UNRESOLVED", f"{quote(ref)} is cited but is not in the bundle", *place)
             for row in bundle.rows
             for ref, place in refs[row.number].items()
-            if ref in absent
+            if not found[ref]
         ]
     problems += [*graph_gate(bundle.rows, paths), *toy_problems, *evidence.problems]
     problems += [*changed_prompts(bundle, reader), *source_problems]
@@ -99,13 +101,13 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
             tuple(gate for gate in GATES if gate in failed[None] or gate in failed.get(row.number, ())),
             traced.path_count,
             tuple(map(redact, traced.strongest_nodes)),
-            len(row_refs),
-            len(absent.intersection(row_refs)),
+            len(files),
+            len(absent & files),
             evidence.states.get(row.number, "none"),
             evidence.passports.get(row.number),
             evidence.graphs.get(row.number),
         )
-        for row, traced, row_refs in zip(bundle.rows, paths, refs, strict=True)
+        for row, traced, files in zip(bundle.rows, paths, cited, strict=True)
     )
     inputs = reader.inputs()
     review = Review(
@@ -114,7 +116,7 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         findings=findings,
         rows=rows,
         inputs={_numbered(redact(name), index): digest for index, (name, digest) in enumerate(inputs.items())},
-        cited_files=len(cited),
+        cited_files=len({*file_of.values()}),
         cited_files_absent=len(absent),
         toy=toy.summary() if toy else None,
         verified_modules=tuple((redact(each.module_id), each.material_class) for each in modules if not each.reasons),

@@ -67,4 +67,5 @@ def _print(name: str, passport: Passport, form: str) -> None:
     from circuit_review.tui.views.lines import heading
     from circuit_review.tui.views.passport import passport_lines
 
-    show([heading(name, width := page_width()), *passport_lines(passport, width), []])
+    width = page_width()
+    show([heading(name, width), *passport_lines(passport, width), []])

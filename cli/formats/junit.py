@@ -16,7 +16,7 @@ def render(results: list[Checked]) -> str:
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(key, str(sum(1 for _ in element.iter(tag))))
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "us-ascii").decode() + "\n"
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + str(tostring(root, "us-ascii"), "ascii") + "\n"
 
 
 def _suite(checked: Checked) -> Element:

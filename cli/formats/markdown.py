@@ -29,9 +29,9 @@ def _bundle(checked: Checked) -> Iterator[str]:
     if review.findings:
         yield ""
     for finding in review.findings:
-        row = f", row {_code(finding.replay_id)}" if finding.replay_id else ""
+        where = f", row {_code(finding.replay_id)}" if finding.replay_id else ""
         code = finding.error_code.removeprefix(PREFIX)
-        yield f"- **{code}** at {_code(finding.place)}{row}: {_code(finding.message)}. {finding.fix}"
+        yield f"- **{code}** at {_code(finding.place)}{where}: {_code(finding.message)}. {finding.fix}"
 
 
 def _code(text: str) -> str:

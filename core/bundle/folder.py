@@ -24,6 +24,11 @@ def _outside_digest(path: str) -> bool:
     return litter or path == ".git" or path.startswith((SIGNOFFS + "/", ".git/"))
 
 
+def file_part(ref: str) -> str:
+    """An evidence ref may end in `::part` or `#part`."""
+    return ref.partition("::")[0].partition("#")[0].strip()
+
+
 class Folder:
     """A listing, by path relative to the bundle."""
 
@@ -103,10 +108,10 @@ class Folder:
         return path if path in self.files or path == OUTSIDE else None
 
     def cited(self, ref: str) -> str | None:
-        """The file behind an evidence ref, which may end in `::part` or `#part`."""
+        """The file behind an evidence ref."""
         if ref in self.files:
             return ref
-        path = self.resolve(ref.partition("::")[0].partition("#")[0].strip())
+        path = self.resolve(file_part(ref))
         return None if path == OUTSIDE else path
 
     def changed_since(self) -> str | None:

@@ -39,7 +39,7 @@ def load_bundle(reader: Reader) -> Bundle:
     if len(values) > limits.ROWS:
         raise InputError(ROWS_FILE, f"has {len(values):,} rows, past the limit of {limits.ROWS:,}")
     features = objects(documents[CATALOG_FILE].get("features"))
-    catalog = {name: entry for _, entry in features if (name := given(entry.get("feature_id")))}
+    catalog = {key: entry for _, entry in features if (key := given(entry.get("feature_id")))}
     return Bundle(reader.folder, texts, documents, [read_row(*each) for each in enumerate(values)], catalog)
 
 

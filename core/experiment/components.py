@@ -51,7 +51,9 @@ def plan(route: Route, layers: int, heads: int, parallel: bool) -> Plan:
     later = [Component(layer, head) for layer in range(last.layer + 1, layers) for head in range(heads)]
     reads = route.receiver_input or "q"
     return Plan(
-        *(_sites(each, "z", "mlp_out") for each in (candidate, rival, candidate + rival if rival else [])),
+        candidate=_sites(candidate, "z", "mlp_out"),
+        rival=_sites(rival, "z", "mlp_out"),
+        joint=_sites(candidate + rival if rival else [], "z", "mlp_out"),
         receivers=_sites(receivers, reads, "mlp_in"),
         all_later=_sites(later + receivers if receivers else [], reads, "mlp_in"),
         position=route.position,

@@ -124,7 +124,7 @@ class _Pass:
         if len(self.slots) < self.window.numel():
             spread = packed.new_zeros(len(packed), self.window.numel(), *packed.shape[2:])
             packed = spread.index_copy_(1, self.slots, packed)
-        return packed.unflatten(1, self.window.shape).permute(1, 3, 0, 2, 4).contiguous()
+        return torch.unflatten(packed, 1, self.window.shape).permute(1, 3, 0, 2, 4).contiguous()
 
     def _remember(self, which: int, fresh: Tensor) -> Tensor:
         if not self.prefix:

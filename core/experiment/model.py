@@ -39,8 +39,8 @@ class Model:
     """The configuration and the tokenizer, which are enough to refuse a bad experiment."""
 
     def __init__(self, source: ModelSource, device: str = "auto") -> None:
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         disable_progress_bars()
         self.source, self.device = source, _device(device)
         with _loading(source.name):
@@ -82,7 +82,8 @@ class Model:
         if self.config.model_type == "gpt2" and self.config.activation_function == "gelu_new":
             self.config.activation_function = "gelu_pytorch_tanh"  # the same formula in one kernel
         with _loading(self.source.name):
-            network, loaded = transformers.AutoModelForCausalLM.from_pretrained(
+            load: Any = transformers.AutoModelForCausalLM.from_pretrained
+            network, loaded = load(
                 self._fetch(os.path.basename(self.folder), "*.safetensors"),
                 config=self.config,
                 dtype=torch.float32,  # in a checkpoint's own type the metric can move by whole logits

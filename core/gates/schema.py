@@ -102,7 +102,11 @@ def _types(row: Row) -> Iterator[Problem]:
         for index, item in enumerate(items if type(items := fields.get(field)) is list else ()):
             if type(item) is not kind and not (item is None and field == SUMMARY_REFS):
                 yield invalid(f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index)
-            elif field == "graph_nodes" and not (given(item.get("node_id")) and given(item.get("node_kind"))):
+            elif (
+                field == "graph_nodes"
+                and item is not None
+                and not (given(item.get("node_id")) and given(item.get("node_kind")))
+            ):
                 yield invalid("a node needs `node_id` and `node_kind` as text", field, index)
     if fields.get("claim_level") not in (None, *LEVELS):
         yield invalid(f"`claim_level` is none of: {', '.join(LEVELS)}", "claim_level")

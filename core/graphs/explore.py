@@ -27,7 +27,7 @@ class LayerMap(NamedTuple):
 
 def path_strengths(graph: Graph) -> Floats:
     """For each node, the largest product of shares along a path that ends there."""
-    strength = (np.bincount(graph.target, minlength=len(graph.nodes)) == 0).astype(np.float64)
+    strength: Floats = (np.bincount(graph.target, minlength=len(graph.nodes)) == 0).astype(np.float64)
     for wave in reversed(graph.waves):
         np.maximum.at(strength, graph.target[wave], graph.share[wave] * strength[graph.source[wave]])
     return strength

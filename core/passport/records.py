@@ -32,7 +32,7 @@ def read_records(text: str, file: str, expected: Collection[str]) -> Records:
     if re.match(r"\s*\[\s*\{", text):
         raise InputError(file, "is one JSON list; write a record on each line (in pandas, `lines=True`)", 1)
     stream = io.StringIO(text, newline="")
-    above = [line for _ in range(_LINES_ABOVE_HEADER) if (line := stream.readline())] or [""]
+    above = [read for _ in range(_LINES_ABOVE_HEADER) if (read := stream.readline())] or [""]
 
     def matches(line: int, separator: str) -> int:
         return sum(column_name(cell.strip().strip('"')) in expected for cell in above[line].split(separator))

@@ -1,0 +1,39 @@
+"""One bundle as the console holds it. It is loaded off the screen's thread, and replaced whole when files change."""
+
+from typing import NamedTuple
+
+from circuit_review.core.check import Inspection, inspect_bundle
+from circuit_review.core.errors import ReviewError
+from circuit_review.core.experiment.outcomes import Outcome, replay_outcomes
+from circuit_review.core.review import Finding
+from circuit_review.core.signoff.history import UNREADABLE, Signoff, read_signoffs
+from circuit_review.core.watch import fingerprint
+
+from .settings import Settings
+
+
+class Opened(NamedTuple):
+    inspection: Inspection
+    findings: dict[int | None, list[Finding]]  # by row
+    signoffs: list[Signoff]
+    replays: dict[int, Outcome]
+    longest_id: int
+    fingerprint: int
+
+    def findings_of(self, row: int | None) -> list[Finding]:
+        return [*(self.findings.get(row, []) if row is not None else []), *self.findings.get(None, [])]
+
+
+def open_bundle(path: str, settings: Settings) -> Opened:
+    stamp = fingerprint(path, settings.store)
+    inspection = inspect_bundle(path, settings.options)
+    review = inspection.review
+    findings: dict[int | None, list[Finding]] = {}
+    for finding in review.findings:
+        findings.setdefault(finding.row, []).append(finding)
+    try:
+        signoffs = read_signoffs(path, review.bundle_digest, settings.store)
+    except ReviewError as error:
+        signoffs = [Signoff("sign-offs", UNREADABLE, cause=f"cannot be judged: {error}")]
+    longest = max((len(row.replay_id) for row in review.rows), default=0)
+    return Opened(inspection, findings, signoffs, replay_outcomes(inspection), longest, stamp)

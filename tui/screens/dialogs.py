@@ -1,0 +1,91 @@
+"""Small screens that lie over another."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from circuit_review.core.privacy import visible
+
+from ..views.lines import STRONG, Page, line, wrap
+from ..widgets.lines import Lines
+from ..widgets.pane import Pane
+from .base import MOVES, BaseScreen, key
+
+
+class Dialog(BaseScreen, ModalScreen[object], inherit_bindings=False):
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog"):
+            yield from self.body()
+            yield from self.bottom()
+
+    def close_with(self, result: object) -> None:
+        if self.is_active:
+            self.dismiss(result)
+
+
+class Entry(Input):
+    """One line of typing. It does not blink, so an idle console sends nothing."""
+
+    def __init__(self, value: str = "", id: str | None = None, password: bool = False) -> None:
+        super().__init__(visible(value), id=id, password=password, select_on_focus=False, compact=True)
+        self.cursor_blink = False
+        self.cursor_position = len(self.value)
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        super().replace(text if self.password else visible(text), start, end)
+
+    def labelled(self, label: str) -> Horizontal:
+        name = Lines(lambda _: [line((("▸ " if self.has_focus else "  ") + label, STRONG))])
+        return Horizontal(name, self, classes="field")
+
+
+class Viewer(Dialog):
+    BINDINGS = [
+        *MOVES[2:],
+        key("down,j", "move(1)", "Scroll", "scroll"),
+        MOVES[1],
+        key("escape,q,question_mark", "leave", "Close", "close"),
+    ]
+    DEFAULT_CLASSES = "full"
+
+    def __init__(self, title: str, draw: Callable[[int, int], Page], top: int = 0) -> None:
+        super().__init__()
+        self._heading, self.pane = title, Pane(draw)
+        self.pane.top = top
+
+    def body(self) -> ComposeResult:
+        yield Lines(lambda width: wrap(self._heading, width, STRONG)[:2])
+        yield self.pane
+
+
+class Prompt(Dialog):
+    """Asks for one line, and closes with it, or with None."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS = [key("enter", "accept", "Accept", "accept"), key("escape", "leave", "Cancel", "cancel")]
+
+    def __init__(
+        self, question: str, value: str = "", typed: Callable[[str], object] | None = None, password: bool = False
+    ) -> None:
+        super().__init__()
+        self._question, self._typed, self._entry = question, typed, Entry(value, password=password)
+
+    def body(self) -> ComposeResult:
+        yield Lines(lambda width: wrap(self._question, width, STRONG))
+        yield self._entry
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._typed:
+            self._typed(event.value)
+
+    def on_input_submitted(self) -> None:
+        self.action_accept()
+
+    def action_accept(self) -> None:
+        self.close_with(self._entry.value)

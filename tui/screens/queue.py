@@ -1,0 +1,194 @@
+"""Every bundle below some folders, with those that need a reviewer first."""
+
+from collections.abc import Callable
+from typing import Any
+
+from textual.app import ComposeResult
+
+from circuit_review.core.passport.types import level_rank
+from circuit_review.core.queue import CHECKING, Entry, Queue
+from circuit_review.core.review import PASS
+
+from ..settings import Settings
+from ..views.lines import QUIET, Line, Page, line, page
+from ..views.queue import QueueTable, bundle_name, preview_lines, progress_line
+from ..widgets.lines import Lines
+from ..widgets.pane import Pane
+from .base import LAST, MOVES, BaseScreen, key
+from .dialogs import Prompt
+
+_ORDERS: dict[str, Callable[[Entry], Any]] = {
+    "attention": lambda entry: (entry.urgency, entry.path),
+    "name": lambda entry: entry.path,
+    "level": lambda entry: (-level_rank(entry.level), entry.path),
+    "sign-off": lambda entry: (entry.signoff, entry.path),
+}
+_FILTERS: dict[str, Callable[[Entry], bool]] = {
+    "all": lambda entry: True,
+    "undecided": lambda entry: entry.needs_attention,
+    "failing": lambda entry: entry.status not in (PASS, CHECKING),
+    "passing": lambda entry: entry.status == PASS,
+    "decided": lambda entry: entry.is_decided,
+}
+_GATHER_SECONDS = 0.2  # results that arrive together are drawn together
+
+
+class QueueScreen(BaseScreen):
+    ABOUT = "A bundle is undecided until someone rejects these bytes, or approves them while they pass."
+    BINDINGS = [
+        key("enter,right,l", "open", "Review the bundle", "review"),
+        key("n", "problem(1)", "Go to the next failing or stale bundle", "next problem"),
+        key("N", "problem(-1)", "Go to the previous failing or stale bundle"),
+        key("slash", "search", "Search by name, gate, level or sign-off", "search"),
+        key("f", "filter", "Show " + ", then ".join(_FILTERS), "filter"),
+        key("o", "order", "Sort by " + ", then ".join(_ORDERS), "sort"),
+        key("y", "copy", "Copy the bundle's path", "copy"),
+        key("L", "lab", "Open the two-mediator lab", "lab"),
+        *MOVES,
+        *LAST,
+    ]
+
+    def __init__(self, queue: Queue, settings: Settings) -> None:
+        super().__init__()
+        self.queue, self.settings = queue, settings
+        self.entries: dict[str, Entry] = {}
+        self.shown: list[Entry] = []
+        self.order, self.filter, self.query_text = "attention", "all", ""
+        self.pane = Pane(self._table_page)
+        self._header: tuple[int, Line] = (0, [])
+        self._longest_name = 0
+        self._is_gathering = self._has_moved = False
+
+    def compose(self) -> ComposeResult:
+        yield Lines(self._header_lines, id="header")
+        yield self.pane
+        yield Lines(self._preview_lines)
+        yield from self.bottom()
+
+    def on_mount(self) -> None:
+        self.queue.notify = self._on_news
+        self._gather()
+
+    def _on_news(self) -> None:
+        if not self._is_gathering:
+            self._is_gathering = True
+            self.from_thread(self.set_timer, _GATHER_SECONDS, self._gather)
+
+    def _gather(self) -> None:
+        self._is_gathering = False
+        self._take(self.queue.take())
+        if self.is_active:
+            self.redraw()
+
+    def _take(self, entries: list[Entry]) -> None:
+        self.entries |= {entry.path: entry for entry in entries}
+        self._longest_name = max([self._longest_name, *(len(self._name_of(entry)) for entry in entries)])
+        self._header = (0, [])
+        self._arrange()
+
+    def _name_of(self, entry: Entry) -> str:
+        return bundle_name(entry.path, self.queue.paths)
+
+    @property
+    def selected(self) -> Entry | None:
+        return self.shown[min(self.pane.cursor, len(self.shown) - 1)] if self.shown else None
+
+    def _arrange(self) -> None:
+        """Once the reviewer has chosen a bundle, the cursor stays on it however the list moves."""
+        kept = self.selected.path if self.selected and self._has_moved else None
+        self.shown = sorted(filter(_FILTERS[self.filter], self.entries.values()), key=_ORDERS[self.order])
+        if self.query_text:
+            self.shown = [entry for entry in self.shown if self.query_text in self._searched(entry)]
+        self.pane.cursor = next((place for place, entry in enumerate(self.shown) if entry.path == kept), 0)
+
+    def _searched(self, entry: Entry) -> str:
+        return " ".join(
+            (self._name_of(entry), entry.status, *entry.failing_gates, entry.level or "", entry.signoff)
+        ).lower()
+
+    def _header_lines(self, width: int) -> list[Line]:
+        if self._header[0] != width:
+            self._header = width, progress_line(self.entries.values(), width)
+        search = f', matching "{self.query_text}"' * bool(self.query_text)
+        return [self._header[1], line((f" showing {self.filter}{search}, by {self.order}", QUIET))]
+
+    def _table_page(self, width: int, height: int) -> Page:
+        table, shown = QueueTable(self._longest_name, width), self.shown
+        if not shown:
+            hint = "No bundle matches; esc shows them all." if self.entries else "Looking for bundles…"
+            return page([line((hint, QUIET))], head=[table.head()])
+        return Page(
+            len(shown), lambda n: table.row(shown[n], self._name_of(shown[n])), range(len(shown)), [table.head()]
+        )
+
+    def _preview_lines(self, width: int) -> list[Line]:
+        entry, height = self.selected, self.app.size.height // 4
+        self.queue.favourite = entry.path if entry else None
+        lines = preview_lines(entry, self._name_of(entry), width - 2) if entry else []
+        return [line(" ", each) for each in [*lines, *[[]] * height][:height]]
+
+    def action_move(self, steps: int) -> None:
+        self._has_moved = True
+        super().action_move(steps)
+
+    def on_pane_pointed(self, event: Pane.Pointed) -> None:
+        self._has_moved = True
+        if event.again:
+            self.action_open()
+
+    def _seek(self, direction: int, wanted: Callable[[Entry], bool], start: int = 1) -> bool:
+        count = len(self.shown)
+        places = ((self.pane.cursor + direction * step) % count for step in range(start, count + start))
+        if (place := next((each for each in places if wanted(self.shown[each])), None)) is not None:
+            self.pane.cursor, self._has_moved = place, True
+        return place is not None
+
+    def action_problem(self, direction: int) -> None:
+        if not self._seek(direction, lambda e: e.needs_attention and (e.status != PASS or e.signoff != "not signed")):
+            self.tell("No undecided bundle here has a problem.")
+
+    def action_filter(self) -> None:
+        self.filter = _after(self.filter, list(_FILTERS))
+        self._arrange()
+
+    def action_order(self) -> None:
+        self.order = _after(self.order, list(_ORDERS))
+        self._arrange()
+
+    def action_search(self) -> None:
+        def typed(text: object) -> None:
+            self.query_text = text.strip().lower() if isinstance(text, str) else ""
+            self._arrange()
+            self.redraw()
+
+        self.app.push_screen(Prompt("Show only bundles that hold:", self.query_text, typed), typed)
+
+    def action_back(self) -> None:
+        self.filter, self.query_text = "all", ""
+        self._arrange()
+
+    def action_copy(self) -> None:
+        if self.selected:
+            self.copy(self.selected.path)
+
+    def action_open(self, notice: str = "") -> None:
+        from .bundle import BundleScreen
+
+        if not (entry := self.selected):
+            return
+
+        def closed(signed: object) -> None:
+            if not isinstance(signed, str):
+                return
+            self.in_background(lambda: self.queue.check_now(entry.path), lambda fresh: self._take([fresh]))
+            if self._seek(1, lambda other: other.needs_attention and other.can_be_signed and other.path != entry.path):
+                self.action_open(f"{signed} This is the next bundle.")
+            else:
+                self.tell(f"{signed} No other bundle here awaits a decision.")
+
+        self._has_moved = True
+        self.app.push_screen(BundleScreen(entry.path, self.settings, notice), closed)
+
+
+def _after(name: str, names: list[str]) -> str:
+    return names[(names.index(name) + 1) % len(names)]

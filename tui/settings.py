@@ -1,0 +1,15 @@
+"""What the command line hands to the console."""
+
+from typing import NamedTuple
+
+from circuit_review.core.review import Options
+from circuit_review.core.signoff.history import Store
+
+
+class Settings(NamedTuple):
+    options: Options = Options()
+    store: Store = Store()
+    key: str | None = None
+    device: str = "auto"
+    pairs: str | None = None
+    model: str | None = None

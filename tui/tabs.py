@@ -1,0 +1,94 @@
+"""The page behind each tab of the bundle screen."""
+
+from functools import cache, cached_property
+
+from circuit_review.core.experiment.outcomes import with_replay
+from circuit_review.core.gates.negative import EXPECTED_NEGATIVE_CASES, run_folder
+from circuit_review.core.review import Finding
+
+from .opened import Opened
+from .views.lines import BAD, QUIET, WARN, Line, Page, page, wrap
+from .views.passport import passport_lines
+from .views.row_facts import case_lines, field_lines, is_withheld, passed_lines, source_lines
+from .views.row_graph import RowGraph
+from .views.signoffs import signoff_lines
+from .views.toy import toy_page
+from .views.verdicts import finding_lines
+from .views.walk import Walk
+
+FINDINGS, GRAPH, FIELDS, TOY, SOURCES, CASES, PASSPORT, SIGNOFFS = TABS = (
+    "Findings",
+    "Graph",
+    "Fields",
+    "Toy",
+    "Sources",
+    "Cases",
+    "Passport",
+    "Sign-offs",
+)
+_MOST_FINDINGS = 100
+_own_cases = cache(run_folder)
+
+
+class RowTabs:
+    """For one row of one opened bundle, or for no row."""
+
+    def __init__(self, opened: Opened, number: int | None, knows_signers: bool) -> None:
+        self.opened, self.number, self._knows_signers = opened, number, knows_signers
+        self.inspection = opened.inspection
+        self.review = None if number is None else opened.inspection.review.rows[number]
+        self.findings: list[Finding] = opened.findings_of(number)
+
+    @cached_property
+    def graph(self) -> RowGraph | None:
+        if self.number is None or not (bundle := self.inspection.bundle):
+            return None
+        row = bundle.rows[self.number]
+        return RowGraph(bundle, row, self.inspection.paths[self.number], is_withheld(row))
+
+    def page(self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]) -> Page:
+        review, bundle = self.inspection.review, self.inspection.bundle
+        if tab == SIGNOFFS:
+            return page(signoff_lines(self.opened.signoffs, review, self._knows_signers, width))
+        if tab == FINDINGS or not bundle:
+            return self.findings_page(width)
+        if tab == SOURCES:
+            return page(*source_lines(self.inspection, width))
+        if tab == CASES:
+            refused = review.negative_cases or _own_cases()[0]
+            return page(case_lines(refused, EXPECTED_NEGATIVE_CASES, bool(review.negative_cases), width))
+        if tab == TOY:
+            if self.inspection.toy:
+                return toy_page(self.inspection.toy, switched_off, width)
+            return page(wrap("This bundle has no toy model that can be run.", width, QUIET))
+        if self.number is None or not self.graph:
+            return page(wrap("No row is selected.", width, QUIET))
+        if tab == GRAPH:
+            return page(self.graph.lines(walk, width, height))
+        if tab == FIELDS:
+            return page(field_lines(bundle, bundle.rows[self.number], width))
+        return page(self._passport(self.number, width))
+
+    def findings_page(self, width: int) -> Page:
+        if not self.findings:
+            return page([] if self.number is None else passed_lines(self.inspection, self.number, width))
+        lines, starts = finding_lines(self.findings[:_MOST_FINDINGS], width)
+        if (more := len(self.findings) - len(starts)) > 0:
+            lines += wrap(f"and {more:,} more, which --check lists", width, QUIET)
+        return page(lines, starts)
+
+    def _passport(self, number: int, width: int) -> list[Line]:
+        row, outcome = self.inspection.review.rows[number], self.opened.replays.get(number)
+        if not row.passport:
+            reason = {
+                "none": "This row has no evidence to grade: the intervention result that it cites is not in the bundle.",
+                "invalid": "This row's evidence is invalid; its findings say where.",
+            }.get(row.evidence, "This row cites evidence that cannot be graded: it is not a per-pair table.")
+            return wrap(
+                f"{reason} Passing the gates shows that a claim is well formed, not that it is true.", width, WARN
+            )
+        lines: list[Line] = []
+        if outcome and outcome.differences:
+            lines += wrap(f"✗ MODEL_REPLAY_MISMATCH: {outcome.difference_count:,} values differ", width, BAD)
+            lines += [each for found in outcome.differences[:8] for each in wrap(str(found), width, BAD, "  ")]
+        return [*lines, *passport_lines(with_replay(row.passport, outcome), width)]

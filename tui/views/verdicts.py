@@ -1,0 +1,82 @@
+"""A bundle's verdict, its table of rows and its findings."""
+
+from collections.abc import Sequence
+
+from circuit_review.core.codes import GATES, PREFIX
+from circuit_review.core.passport.types import CONTRIBUTOR, INVALID, PATTERN, SLICE, STABLE
+from circuit_review.core.review import BLOCKED, ERROR, PASS, Finding, Review, RowReview
+
+from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
+
+SHORT_LEVELS = {
+    INVALID: "no contrast",
+    PATTERN: "pattern",
+    CONTRIBUTOR: "contributor",
+    SLICE: "slice",
+    STABLE: "stable",
+}
+_GATE_WIDTHS = {gate: max(len(gate), 6) + 1 for gate in GATES}
+
+
+def verdict(status: str) -> tuple[str, str]:
+    known = {PASS: ("✓ PASS", GOOD), BLOCKED: ("✗ BLOCKED", BAD), ERROR: ("! ERROR", BAD)}
+    return known.get(status, ("… " + status, QUIET))
+
+
+def signoff_word(state: str) -> tuple[str, str]:
+    if state.startswith("approved"):
+        return state, GOOD if state == "approved" else WARN
+    return state, {"not signed": "", "stale": WARN}.get(state, BAD)
+
+
+def header_lines(name: str, review: Review, signoff: str, width: int) -> list[Line]:
+    text, colour = verdict(review.status)
+    right = line(signoff_word(signoff), "  ", (f" {text} ", f"reverse {STRONG} {colour}"))
+    title = line(" ", (clip(name, width - width_of(right) - 3, keep_end=True), STRONG))
+    summary = line("  ", review.summary, "  ")
+    if width_of(title + summary + right) <= width:
+        lines = [spread(title + summary, right, width)]
+    else:
+        lines = [spread(title, right, width), line(" ", clip(review.summary, width - 1))]
+    if wide := [finding for finding in review.findings if finding.row is None]:
+        more = f" (+{len(wide) - 1} more)" * (len(wide) > 1)
+        message = clip(f"{wide[0].place}: {wide[0].message}", width - 17 - len(more))
+        lines.append(line((" ✗ whole bundle: ", f"{STRONG} {BAD}"), message, more))
+    return lines
+
+
+class RowTable:
+    def __init__(self, longest_id: int, width: int) -> None:
+        room = width - sum(_GATE_WIDTHS.values()) - 3
+        self._full_levels = room - longest_id >= len(CONTRIBUTOR)
+        self._id_width = max(min(max(longest_id, 3), room - len("not gradable")), 6)
+
+    def head(self, title: str) -> Line:
+        gates = "".join(gate.ljust(width) for gate, width in _GATE_WIDTHS.items())
+        return line((f"{fit(title, self._id_width + 2)} {gates}level", QUIET))
+
+    def row(self, row: RowReview, has_note: bool) -> Line:
+        cells = (
+            ("✗ FAIL".ljust(width), f"{STRONG} {BAD}") if gate in row.failed_gates else ("✓ pass".ljust(width), GOOD)
+            for gate, width in _GATE_WIDTHS.items()
+        )
+        short = SHORT_LEVELS.get(row.level_text, row.level_text.replace("invalid evidence", "invalid"))
+        level = (row.level_text if self._full_levels else short, "" if row.level else QUIET)
+        return line(
+            fit(row.replay_id, self._id_width, keep_end=True), (" * " if has_note else "   ", WARN), *cells, level
+        )
+
+
+def finding_lines(findings: Sequence[Finding], width: int, name_rows: bool = False) -> tuple[list[Line], list[int]]:
+    """The lines, and where each finding starts."""
+    lines: list[Line] = []
+    starts = []
+    for finding in findings:
+        starts.append(len(lines))
+        code = line(("✗ " + finding.error_code.removeprefix(PREFIX), f"{STRONG} {BAD}"), "  ")
+        place = finding.place + (", whole bundle" if finding.row is None else "")
+        lines.append(line(code, (clip(place, width - width_of(code), keep_end=True), QUIET)))
+        row = f"Row {finding.replay_id}: " if name_rows and finding.replay_id else ""
+        lines += wrap(row + finding.message, width, lead="  ")
+        lines += wrap(finding.fix, width, lead=("  Fix: ", STRONG))
+    return lines, starts
