@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     summary: str = ""
     failing_gates: tuple[str, ...] = ()
     level: str | None = None  # the lowest among the rows that have one
+    level_text: str = ""
     signoff: str = ""
     findings: tuple[Finding, ...] = ()  # the first few
     fingerprint: int = 0
@@ -59,8 +60,9 @@ def queue_entry(options: Options, store: Store, use_cache: bool, path: str) -> E
     except ReviewError:
         signoff = "unreadable"
     level = min(filter(None, (row.level for row in review.rows)), key=level_rank, default=None)
+    level_text = level or max((row.level_text for row in review.rows), default="no evidence")
     gates, findings = tuple(review.failing_gates), review.findings[:_FINDINGS_KEPT]
-    return Entry(path, review.status, review.summary, gates, level, signoff, findings, stamp)
+    return Entry(path, review.status, review.summary, gates, level, level_text, signoff, findings, stamp)
 
 
 class Queue:

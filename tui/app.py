@@ -3,13 +3,13 @@
 import asyncio
 import gc
 import signal
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from rich.segment import Segment
-from textual.app import App, SystemCommand
-from textual.binding import Binding
+from textual import events
+from textual.app import App
 from textual.color import Color
 from textual.filter import LineFilter
 from textual.screen import Screen
@@ -27,7 +27,7 @@ class _Ascii(LineFilter):
 class Console(App[None]):
     TITLE = "circuit-review"
     CSS_PATH = "console.tcss"
-    BINDINGS = [Binding("ctrl+c", "help_quit", priority=True)]
+    ENABLE_COMMAND_PALETTE = False  # ours needs no colour to show its cursor
 
     def __init__(self, first_screen: Callable[[], Screen[Any]], ascii_only: bool = False) -> None:
         self._extra_filters = [_Ascii()] if ascii_only else []
@@ -43,10 +43,21 @@ class Console(App[None]):
     def get_default_screen(self) -> Screen[Any]:
         return self._first_screen()
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for each in screen.shortcuts() if isinstance(screen, BaseScreen) else ():
-            run = partial(self.run_action, each.action, screen)
-            yield SystemCommand(each.help, f"key: {' '.join(each.keys)}", run)
+    async def on_event(self, event: events.Event) -> None:
+        """Each key is finished before the next is looked at. A slow link delivers keys in bursts, and
+        Textual would send the whole burst to the screen that the first key is about to leave."""
+        if not isinstance(event, events.Key) or not self.screen_stack:
+            await super().on_event(event)
+            return
+        self.app_focus = True
+        while self.screen.is_running and not self.screen.is_mounted:
+            await asyncio.sleep(0.002)
+        if self.focused and event.is_printable:
+            self.focused.insert_text_at_cursor(event.character)  # type: ignore[attr-defined]  # only entries take focus
+        elif event.key == "ctrl+c":
+            self.exit(return_code=128 + signal.SIGINT)
+        elif bound := self.screen.active_bindings.get(event.key):
+            await self.run_action(bound.binding.action, bound.node)
 
     async def run_action(self, action: Any, default_namespace: Any = None, namespaces: Any = None) -> bool:
         """Keys, clicks and the palette all come through here, so no action needs to repaint for itself."""
@@ -61,9 +72,6 @@ class Console(App[None]):
         if not self.is_headless:
             for number in (signal.SIGHUP, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
-
-    def action_help_quit(self) -> None:
-        self.exit(return_code=128 + signal.SIGINT)
 
 
 def run_console(first_screen: Callable[[], Screen[Any]], ascii_only: bool) -> int:

@@ -81,7 +81,7 @@ class RowTabs:
         row, outcome = self.inspection.review.rows[number], self.opened.replays.get(number)
         if not row.passport:
             reason = {
-                "none": "This row has no evidence to grade: the intervention result that it cites is not in the bundle.",
+                "none": "This row has no evidence to grade: it cites no intervention result that is here.",
                 "invalid": "This row's evidence is invalid; its findings say where.",
             }.get(row.evidence, "This row cites evidence that cannot be graded: it is not a per-pair table.")
             return wrap(

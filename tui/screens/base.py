@@ -18,13 +18,13 @@ from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 
 Result = TypeVar("Result")
-_KEY_NAMES = {"question_mark": "?", "slash": "/", "escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+_KEY_NAMES = {"question_mark": "?", "slash": "/", "escape": "esc", "colon": ":"}
 _FAR = 10**9
 
 
 def key(keys: str, action: str, help: str, footer: str = "") -> Binding:
     """`footer` is the short name under which the footer shows the key, if it does."""
-    return Binding(keys, action, footer, show=bool(footer), tooltip=help)
+    return Binding(keys, action, footer, show=bool(footer), tooltip=help, priority=True)
 
 
 MOVES = [
@@ -36,7 +36,7 @@ MOVES = [
     key("end,G", f"move({_FAR})", "Go to the bottom"),
 ]
 LAST = [
-    key("ctrl+p,colon", "app.command_palette", "Find a command by name"),
+    key("ctrl+p,colon", "palette", "Find a command by name"),
     key("question_mark", "help", "Show every key", "help"),
     key("escape", "back", "Go back one step"),
     key("q", "leave", "Close this screen; on the first one, quit", "close"),
@@ -54,20 +54,20 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
 
     def bottom(self) -> ComposeResult:
         yield Lines(self._notice_lines, id="notice")
-        yield Lines(lambda width: [footer_line(self.shortcuts(), width)], id="footer")
+        yield Lines(lambda width: [footer_line(self.shortcuts() if self.is_active else [], width)], id="footer")
 
     def _notice_lines(self, width: int) -> list[Line]:
         text, style = self._notice
         return wrap(text, width, style, " ")[:4] if text else []
 
     def shortcuts(self) -> list[Shortcut]:
-        """Those that work at this moment."""
         found = []
         for each in type(self).BINDINGS:
-            if isinstance(each, Binding) and each.tooltip and self.check_action(each.action.partition("(")[0], ()):
-                keys = [_KEY_NAMES.get(name, name.replace("colon", ":")) for name in each.key.split(",")]
+            if isinstance(each, Binding) and each.tooltip:
+                keys = [_KEY_NAMES.get(name, name) for name in each.key.split(",")]
                 name = "quit" if each.action == "leave" and self.is_first else each.description
-                found.append(Shortcut(keys, each.action, name, each.tooltip, each.show))
+                works = bool(self.check_action(each.action.partition("(")[0], ()))
+                found.append(Shortcut(keys, each.action, name, each.tooltip, each.show and works, works))
         return found
 
     @property
@@ -86,6 +86,9 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
         self.redraw()
 
     def on_screen_resume(self) -> None:
+        self.redraw()
+
+    def on_screen_suspend(self) -> None:
         self.redraw()
 
     def tell(self, text: str, style: str = STRONG) -> None:
@@ -148,6 +151,15 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
 
         shortcuts = self.shortcuts()
         self.app.push_screen(Viewer("Keys", lambda width, _: page(help_lines(self.ABOUT, shortcuts, width))))
+
+    def action_palette(self) -> None:
+        from .dialogs import Palette
+
+        async def chosen(action: object) -> None:
+            if isinstance(action, str):
+                await self.app.run_action(action, self)
+
+        self.app.push_screen(Palette([each for each in self.shortcuts() if each.works_now]), chosen)
 
     def open_over(self, screen: Callable[[], Screen[Any]]) -> None:
         """For a screen that took a while to prepare, and is no longer wanted if the reviewer has moved on."""

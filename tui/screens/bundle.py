@@ -32,7 +32,7 @@ class BundleScreen(TabbedScreen):
     TABS = TABS
     BINDINGS = [
         key("space", "switch_unit", "Switch the toy unit off or on, and watch the logit", "switch unit"),
-        key("s", "sign", "Approve or reject the bundle", "sign"),
+        key("s", "sign", "Sign off: approve or reject the bundle", "sign"),
         key("x", "explore", "Explore the attribution graph that the row cites", "explore"),
         key("r", "replay", "Measure the row's claim again on its model", "replay"),
         key("n", "problem(1)", "Go to the next failing row", "next problem"),
@@ -145,12 +145,13 @@ class BundleScreen(TabbedScreen):
         return Page(len(self.shown), row_line, range(len(self.shown)), [head])
 
     def aside_page(self, width: int, height: int) -> Page:
-        """On a wide screen the findings stay in view beside any tab, and the graph beside the findings."""
-        if not self.tabs:
-            return page([])
-        tab = GRAPH if self.tab == FINDINGS and self.tabs.graph else FINDINGS
-        shown = self.tabs.page(tab, width, height - 2, None, self.switched_off)
-        return shown._replace(stops=(), head=[[], heading(tab, width)])
+        """On a wide screen the findings and the graph stay in view beside any tab."""
+        lines: list[Line] = []
+        for tab in (FINDINGS, GRAPH):
+            if self.tabs and tab != self.tab and (self.tabs.graph or tab == FINDINGS) and len(lines) + 8 < height:
+                shown = self.tabs.page(tab, width, height - len(lines) - 2, None, self.switched_off)
+                lines += [[], heading(tab, width), *map(shown.line_at, range(shown.length))]
+        return page(lines)
 
     def detail_page(self, width: int, height: int) -> Page:
         if not self.tabs:

@@ -9,7 +9,8 @@ from textual.widgets import Input
 
 from circuit_review.core.privacy import visible
 
-from ..views.lines import STRONG, Page, line, wrap
+from ..views.keys import Shortcut, key_names
+from ..views.lines import STRONG, Page, line, page, wrap
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 from .base import MOVES, BaseScreen, key
@@ -41,7 +42,7 @@ class Entry(Input):
         super().replace(text if self.password else visible(text), start, end)
 
     def labelled(self, label: str) -> Horizontal:
-        name = Lines(lambda _: [line((("▸ " if self.has_focus else "  ") + label, STRONG))])
+        name = Lines(lambda _: [line((("▸ " if self.screen.focused is self else "  ") + label, STRONG))])
         return Horizontal(name, self, classes="field")
 
 
@@ -67,7 +68,6 @@ class Viewer(Dialog):
 class Prompt(Dialog):
     """Asks for one line, and closes with it, or with None."""
 
-    AUTO_FOCUS = "Input"
     BINDINGS = [key("enter", "accept", "Accept", "accept"), key("escape", "leave", "Cancel", "cancel")]
 
     def __init__(
@@ -80,12 +80,43 @@ class Prompt(Dialog):
         yield Lines(lambda width: wrap(self._question, width, STRONG))
         yield self._entry
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if self._typed:
-            self._typed(event.value)
+    def on_mount(self) -> None:
+        self.set_focus(self._entry)
 
-    def on_input_submitted(self) -> None:
-        self.action_accept()
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._typed and self.is_active:
+            self._typed(event.value)
 
     def action_accept(self) -> None:
         self.close_with(self._entry.value)
+
+
+class Palette(Prompt):
+    """Closes with the chosen action."""
+
+    BINDINGS = [key("down,tab", "move(1)", "Next", "choose"), key("up", "move(-1)", "Previous"), *Prompt.BINDINGS]
+
+    def __init__(self, shortcuts: list[Shortcut]) -> None:
+        super().__init__("Run a command:", typed=self._narrow)
+        self._shortcuts, self.pane = shortcuts, Pane(self._page)
+
+    def body(self) -> ComposeResult:
+        yield from super().body()
+        yield self.pane
+
+    def _narrow(self, _: str) -> None:
+        self.pane.rewind()
+        self.redraw()
+
+    def _matches(self) -> list[Shortcut]:
+        text = self._entry.value.lower()
+        found = [each for each in self._shortcuts if all(w in f"{each.name} {each.help}".lower() for w in text.split())]
+        return sorted(found, key=lambda each: not each.help.lower().startswith(text))
+
+    def _page(self, width: int, height: int) -> Page:
+        lines = [line(key_names(each), each.help) for each in self._matches()]
+        return page(lines, range(len(lines)))
+
+    def action_accept(self) -> None:
+        if matches := self._matches():
+            self.close_with(matches[min(self.pane.cursor, len(matches) - 1)].action)

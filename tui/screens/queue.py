@@ -103,7 +103,7 @@ class QueueScreen(BaseScreen):
 
     def _searched(self, entry: Entry) -> str:
         return " ".join(
-            (self._name_of(entry), entry.status, *entry.failing_gates, entry.level or "", entry.signoff)
+            (self._name_of(entry), entry.status, *entry.failing_gates, entry.level_text, entry.signoff)
         ).lower()
 
     def _header_lines(self, width: int) -> list[Line]:

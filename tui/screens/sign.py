@@ -32,7 +32,7 @@ class SignDialog(Dialog):
     BINDINGS = [
         key("down,tab", "step(1)", "Go to the next line", "next"),
         key("up,shift+tab", "step(-1)", "Go to the previous line", "previous"),
-        key("enter", "decide", "Sign this decision", "choose"),
+        key("enter", "proceed", "Go on, or sign this decision", "go on"),
         key("escape", "leave", "Close, and keep what was typed", "not now"),
     ]
 
@@ -60,7 +60,7 @@ class SignDialog(Dialog):
             if not (name := self._fields[0]).value:
                 name.insert_text_at_cursor(result[1])
 
-        self._fields[0].focus()
+        self.set_focus(self._fields[0])
         self.in_background(lambda: (find_key(self._settings.key), git_identity()), found, self.close_with)
 
     def _summary(self, width: int) -> list[Line]:
@@ -102,9 +102,11 @@ class SignDialog(Dialog):
         self._choice = None if self.focused else self._choice
         self.redraw()
 
-    def on_input_submitted(self) -> None:
-        self.action_step(1)
-        self.redraw()
+    def action_proceed(self) -> None:
+        if self.focused:
+            self.action_step(1)
+        else:
+            self.action_decide()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._draft.reviewer, self._draft.note = (field.value for field in self._fields)

@@ -15,9 +15,9 @@ WIDE = 140
 TAB_KEYS = [
     key("tab", "turn_tab(1)", "Show the next tab; 1 to 8 choose one", "next tab"),
     key("shift+tab", "turn_tab(-1)", "Show the previous tab"),
-    key("right,l", "sideways(1)", "Show the next tab, or in an opened graph follow an output"),
-    key("left,h", "sideways(-1)", "Show the previous tab, or in an opened graph follow an input"),
-    key("enter", "zoom", "Open the tab, to scroll it, choose in it or walk its graph; or close it", "open"),
+    key("right,l", "sideways(1)", "Show the next tab; in an opened graph, go right"),
+    key("left,h", "sideways(-1)", "Show the previous tab; in an opened graph, go left"),
+    key("enter", "zoom", "Open the tab to scroll, choose or walk in it", "open"),
     *(key(str(number + 1), f"show_tab({number})", "") for number in range(8)),
 ]
 

@@ -59,7 +59,7 @@ class Attribution:
 
     def details(self, node: int) -> list[str]:
         about = self.graph.nodes[node]
-        return [f"layer {about.layer}, position {about.position}"] if about.kind != EMBEDDING else []
+        return [f"layer {about.layer}", f"position {about.position}"] if about.kind != EMBEDDING else []
 
     def link(self, node: int) -> str | None:
         return neuronpedia_url(self.graph, node)
@@ -80,7 +80,7 @@ class Attribution:
     def node_line(self, node: int, width: int) -> Line:
         about = self.graph.nodes[node]
         name, colour = kind_name(about.kind)
-        largest = self._share[self.ranked[0]] if self.ranked and about.kind != LOGIT else 1
+        largest = self._share[self.graph.ranked[0]]
         bar = meter(self._share[node] / (largest or 1), 9, colour or ACCENT)
         start = line(("◆ " if node in self.pins else "  ", GOOD), f"{self._share[node]:>6.1%} ", bar, " ")
         title = fit(safe(about.id), _id_width(width), keep_end=True)
@@ -156,7 +156,7 @@ def _score_line(subject: str, scores: Scores, width: int) -> Line:
     size = min(max(width - 74, 0), 40)
     explained = round(scores.replacement_score * size)
     figures = f"replacement {scores.replacement_score:.3f}  completeness {scores.completeness_score:.3f}  "
-    bar = line(("█" * explained, ACCENT), ("░" * (size - explained), WARN))
+    bar = line(("▆" * explained, ACCENT), ("·" * (size - explained), WARN))
     return line(
         (fit(" " + subject, 18), QUIET), figures, bar, (f" {1 - scores.replacement_score:.0%} unexplained", WARN)
     )

@@ -1,5 +1,6 @@
 """Boxes and arrows. Lines never join, so a reader can follow each from its one source to its one target."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -74,7 +75,8 @@ class Canvas:
         self.text(x + 1, y, clip(f" {box.tag or name} ", inner), colour or QUIET)
         self.text(x + 1, y + height - 1, clip(box.fault and f" ✗ {box.fault} ", inner), f"{STRONG} {BAD}")
         self.text(x + 2, y + 1, clip(box.title, inner - 2, keep_end=True), STRONG)
-        for row, text in enumerate([box.label, *more][: height - 3], y + 2):
+        texts = [part for text in (box.label, *more) for part in textwrap.wrap(text, max(inner - 2, 1))]
+        for row, text in enumerate([*texts[: height - 4], " ".join(texts[height - 4 :])], y + 2):
             self.text(x + 2, row, clip(text, inner - 2))
 
     def arrow(self, arrow: Arrow, start: tuple[int, int], end: tuple[int, int], track: int, head: bool = True) -> None:
@@ -89,5 +91,4 @@ class Canvas:
         for x, y, glyph in steps:
             self.cells[y][x] = (glyph, arrow.style) if self.cells[y][x][0] == " " else ("┼", "")
         if head:
-            self.text(right - len(arrow.text) - 1, y1, arrow.text, arrow.style)
-            self.text(right, y1, "▶", arrow.style)
+            self.text(right - len(arrow.text) - 2, y1, f" {arrow.text} ▶", arrow.style)

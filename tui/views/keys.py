@@ -15,6 +15,7 @@ class Shortcut(NamedTuple):
     name: str
     help: str
     in_footer: bool
+    works_now: bool
 
 
 def clickable(segments: Line, action: str) -> Line:
@@ -46,5 +47,10 @@ def tab_line(titles: Sequence[str], chosen: int, width: int) -> Line:
 def help_lines(about: str, shortcuts: Sequence[Shortcut], width: int) -> list[Line]:
     lines = [*wrap(about, width), []]
     for shortcut in shortcuts:
-        lines += wrap(shortcut.help, width, lead=(fit(" ".join(shortcut.keys), 18), STRONG))
+        text, style = (shortcut.help, "") if shortcut.works_now else (f"{shortcut.help} (not here)", QUIET)
+        lines += wrap(text, width, style, key_names(shortcut))
     return lines
+
+
+def key_names(shortcut: Shortcut) -> tuple[str, str]:
+    return fit(" ".join(shortcut.keys), 16), STRONG

@@ -34,7 +34,7 @@ def layered(boxes: Sequence[Box], arrows: Sequence[Arrow], width: int, height: i
     except CycleError:
         return None
     label_width = max((len(arrow.text) for arrow in arrows), default=0)
-    gaps = [len(tracks) + bool(tracks) + label_width + 3 for tracks in gutters]
+    gaps = [len(tracks) + label_width + 4 for tracks in gutters]
     room = (width - sum(gaps)) // len(columns)
     needed = max(tops[slot] + heights[slot] for slot in tops)
     if room < _NARROWEST_BOX or needed > height:

@@ -17,7 +17,7 @@ def joined(cells: Iterable[Cell]) -> Line:
 
 def meter(share: float, width: int, style: str = ACCENT) -> Line:
     filled = round(min(max(share, 0), 1) * width)
-    return line(("█" * filled, style), ("·" * (width - filled), QUIET))
+    return line(("▆" * filled, style), ("·" * (width - filled), QUIET))
 
 
 def shade(share: float) -> str:
@@ -48,11 +48,11 @@ class Axis(NamedTuple):
         cells[first : last + 1] = [cell] * (last + 1 - first)
 
     def bar(self, value: float, interval: Sequence[float] | None = None, threshold: float | None = None) -> Line:
-        """A bar from 0, to the left for a negative value. The interval is shaded over its end."""
+        """A bar from 0, to the left for a negative value. The interval is drawn over its end."""
         cells, style = self._blank(), ACCENT if value >= 0 else WARN
-        self._fill(cells, 0, value, ("█", style))
+        self._fill(cells, 0, value, ("▆", style))
         if interval:
-            self._fill(cells, interval[0], interval[1], ("░", style))
+            self._fill(cells, interval[0], interval[1], ("═", style))
         cells[self.cell(0)] = ("│", QUIET)
         if threshold is not None:
             cells[self.cell(threshold)] = ("┃", STRONG)

@@ -29,7 +29,7 @@ def progress_line(entries: Collection[Entry], width: int) -> Line:
 class QueueTable:
     def __init__(self, longest_name: int, width: int) -> None:
         self._width, self._roomy = width, width >= 110
-        self._gates, self._level = (34, 26) if self._roomy else (14, 12)
+        self._gates, self._level = (34, 26) if self._roomy else (13, 14)
         self._name = max(min(max(longest_name, 6) + 1, width - 11 - self._gates - self._level - 19), 10)
 
     def head(self) -> Line:
@@ -48,7 +48,7 @@ class QueueTable:
         if entry.status in (ERROR, CHECKING):
             cause = entry.findings[0].message if entry.findings else entry.summary
             return line(start, (clip(cause, self._width - self._name - 12), BAD))
-        level = (entry.level if self._roomy else SHORT_LEVELS.get(entry.level or "")) or "no evidence"
+        level = entry.level_text if self._roomy else SHORT_LEVELS.get(entry.level_text, entry.level_text)
         gates = (fit(", ".join(entry.failing_gates), self._gates - 1) + " ", BAD)
         return line(start, gates, (fit(level, self._level), "" if entry.level else QUIET), signoff_word(entry.signoff))
 

@@ -35,7 +35,7 @@ def toy_page(run: ToyRun, switched_off: Collection[int], width: int) -> Page:
         agrees = run.declared[method] == winner
         declared = "as declared" if agrees else f"declared {clip(quote(run.declared[method]), 30)}"
         head.append(line(mark(agrees), f"{method:<12}picks {winner}, ", (declared, QUIET if agrees else BAD)))
-    titles = "".join(f"{name:>10}" for name in columns) + "".join(f"{m:>11}  " + " " * axis.width for m in METHODS)
+    titles = "".join(f"{name:>10}" for name in columns) + "".join(f"{m:>12} " + " " * axis.width for m in METHODS)
     return Page(len(run.units), unit_line, range(len(run.units)), [*head, line((f"unit    {titles}", QUIET))])
 
 

@@ -15,7 +15,7 @@ SHORT_LEVELS = {
     SLICE: "slice",
     STABLE: "stable",
 }
-_GATE_WIDTHS = {gate: max(len(gate), 6) + 1 for gate in GATES}
+_GATE_WIDTHS = {gate: max(len(gate) - 1, 6) + 2 for gate in GATES}
 
 
 def verdict(status: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from .diagram import BOX_HEIGHT, Arrow, Box, Canvas
-from .lines import QUIET, STRONG, Line, line, spread, wrap
+from .lines import QUIET, STRONG, Line, line, spread
 
 _WIDEST_BOX = 36
 
@@ -44,13 +44,11 @@ def around(graph: Walkable, walk: Walk, width: int, height: int, walking: bool) 
     sides = {forward: graph.arrows(walk.node, forward) for forward in (False, True)}
     first = {forward: walk.choice // room * room if forward == walk.forward else 0 for forward in sides}
     shown = {forward: arrows[first[forward] : first[forward] + room] for forward, arrows in sides.items()}
-    gap = max((len(arrow.text) for arrows in shown.values() for arrow in arrows), default=5) + 3
+    gap = max((len(arrow.text) for arrows in shown.values() for arrow in arrows), default=5) + 4
     size = max(min((width - 2 * gap) // 3, _WIDEST_BOX), 8)
-    about = graph.box(walk.node)
-    more = [text for detail in (about.label, *graph.details(walk.node)) for text in _broken(detail, size - 4)]
-    tall = max(BOX_HEIGHT * max(1, *map(len, shown.values())), min(len(more) + 3, height - 2))
+    tall = BOX_HEIGHT * max(min(room, 2), *map(len, shown.values()))
     canvas = Canvas(3 * size + 2 * gap, tall)
-    canvas.box(size + gap, 0, size, tall, about._replace(label="".join(more[:1])), more[1:], STRONG)
+    canvas.box(size + gap, 0, size, tall, graph.box(walk.node), graph.details(walk.node), STRONG)
     for forward, arrows in shown.items():
         for place, arrow in enumerate(arrows):
             box, y = graph.box(arrow.target if forward else arrow.source), place * BOX_HEIGHT
@@ -67,10 +65,6 @@ def around(graph: Walkable, walk: Walk, width: int, height: int, walking: bool) 
         return line((f"{noun}: {span}", QUIET))
 
     hidden = graph.arrow_count - sum(map(len, shown.values())) + sum(a.source == a.target for a in shown[True])
-    keys = "←→ pick a side, then follow; ↑↓ pick an edge" if walking else "enter walks along the edges"
+    keys = "up, down: pick an edge; left, right: follow" if walking else "enter walks along the edges"
     caption = f"{max(hidden, 0):,} of {graph.arrow_count:,} edges hidden · {keys}"
     return [spread(counted(False), counted(True), len(canvas.cells[0])), *canvas.lines(), line((caption, QUIET))]
-
-
-def _broken(text: str, width: int) -> list[str]:
-    return ["".join(segment.text for segment in each) for each in wrap(text, width)][:4] if text else []
