@@ -1,0 +1,1 @@
+"""`python -m benchmarks` times every feature. docs/benchmarks.md gives the method."""

@@ -1,0 +1,42 @@
+"""Scoring and packing graphs, and grading tables."""
+
+import sys
+
+from . import inputs
+from .measure import COMMAND, once, show, show_growth, side_by_side
+
+# Feeds a file to Neuronpedia's web worker as its page would.
+_NEURONPEDIA = """
+const [worker, file] = process.argv.slice(1), graph = JSON.parse(require("fs").readFileSync(file));
+globalThis.self = {postMessage: (answer) => process.exit(answer.replacementScore > 0 ? 0 : 1)};
+require(worker);
+self.onmessage({data: {requestId: 1, graph, pinnedIds: []}});
+"""
+
+
+def run(options, scratch, chance):
+    costs = {}
+    for nodes, links in ((560, 6400), (5000, 500_000), (50_000, 5_000_000)):
+        path = inputs.graph(scratch / f"{links}.json", chance, nodes, links)
+        title = f"score {links:,} links ({path.stat().st_size / 1e6:.0f} MB)"
+        load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path]
+        costs[links], parsed = side_by_side(options.runs, [COMMAND, "score", path], load)
+        show(title, costs[links], parsed, "json.load")
+        if options.neuronpedia and nodes <= 5000:
+            peer = ["node", "--max-old-space-size=8192", "-e", _NEURONPEDIA, options.neuronpedia.resolve(), path]
+            show(title, *side_by_side(options.runs, [COMMAND, "score", path], peer), "Neuronpedia")
+    show_growth("  ten times the links", costs[500_000], costs[5_000_000])
+
+    (scratch / "deltas.txt").write_text("generated\n")
+    for links in (6400, 500_000):
+        claim = f'[[claim]]\nid = "c"\ngraph = "{links}.json"\ninhibition = "deltas.txt"\ninjection = "deltas.txt"\n'
+        (scratch / "claims.toml").write_text(claim)
+        show(f"pack {links:,} links", once([COMMAND, "pack", scratch / "claims.toml", "--out", scratch / "packed"]))
+        show("  check it", *side_by_side(1, [COMMAND, "--check", scratch / "packed", "--no-cache"]))
+
+    for pairs in (100, 10_000, 100_000):
+        rows = (row | {"split": "holdout"} for row in inputs.table_rows(chance, pairs))
+        path = inputs.write_table(scratch / "table.csv", rows)
+        (costs[pairs],) = side_by_side(options.runs, [COMMAND, "passport", path])
+        show(f"passport of {pairs:,} held-out pairs", costs[pairs])
+    show_growth("  ten times the pairs", costs[10_000], costs[100_000])
