@@ -5,6 +5,7 @@ BIN := .venv/bin
 STAMP := $(shell { cat pyproject.toml; find core tui cli fixtures negative_cases -type f ! -name '*.pyc' | sort; } \
 	| cksum | cut -d' ' -f1)
 INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --editable
+COMPILE := $(BIN)/python -m compileall -q $(addprefix build/__editable__*/circuit_review/,core tui cli)
 
 .PHONY: demo install dev test lint
 
@@ -28,9 +29,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/install-$(STAMP): | $(BIN)/pip
-	$(INSTALL) .
+	$(INSTALL) . && $(COMPILE)
 	@rm -f .venv/install-* .venv/dev-*; touch $@
 
 .venv/dev-$(STAMP): | $(BIN)/pip
-	$(INSTALL) '.[test]'
+	$(INSTALL) '.[test]' && $(COMPILE)
 	@rm -f .venv/install-* .venv/dev-*; touch $@ .venv/install-$(STAMP)

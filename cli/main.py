@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> int:
 
 
 def launch() -> None:
-    gc.set_threshold(200_000)  # parsed JSON has no cycles, and searching it for them costs more than parsing it
+    gc.set_threshold(2_000_000)  # parsed JSON has no cycles, and searching it for them costs more than parsing it
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-made files are cleared away
     status = main(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):

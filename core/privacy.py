@@ -25,7 +25,7 @@ SECRET_PATTERNS = {
     "AWS key": _START
     + r"A[KS]IA[0-9A-Z]{16}(?:[^A-Za-z0-9+/]|$)|(?i:secret_?access_?key)"
     + _GAP
-    + r"[A-Za-z0-9/+]{40}",
+    + r"(?:[A-Za-z0-9+]|\\?/){40}",
     "Google key": _START + r"(?:AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w-]{30})",
     "private key": r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
 }
@@ -39,7 +39,7 @@ PRIVATE_NEEDLES = {
 _SECRET = "|".join(SECRET_PATTERNS.values())
 _NEEDLE = "|".join(PRIVATE_NEEDLES.values())
 _ABSOLUTE_PATH = r"""^(?:/[\w.-]+[/.]\w|~/|[A-Za-z]:[\\/]\w|\\\\\w)|file:/|[\s"'=(]/[\w.-]+/[\w.-]"""
-_ESCAPED_ASCII = r"\\u00[0-7]|\\/"
+_ESCAPED_ASCII = r"\\u00[2-7]"
 
 
 @cache
@@ -65,17 +65,13 @@ def find_secrets(data: bytes) -> Iterator[tuple[int, str]]:
     """Yield (line breaks before it, kind) for each secret, whether plain, in UTF-16 or behind JSON escapes."""
     if not _compiled(rf"{_SECRET}|\x00|{_ESCAPED_ASCII}").search(data):
         return
-    plain = re.sub(rb"\\u00([2-7][0-9a-fA-F])|\\/", _unescape, data.replace(b"\0", b""))
-    for view in dict.fromkeys((data, plain)):
+    plain = re.sub(rb"\\u00([2-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), data.replace(b"\0", b""))
+    for view in (data,) if plain == data else (data, plain):
         line = position = 0
         for match in _compiled(_SECRET).finditer(view):
             line += view.count(b"\n", position, match.start() + 1)
             position = match.start() + 1
             yield line, _kind(SECRET_PATTERNS, match.group()) or "secret"
-
-
-def _unescape(match: re.Match[bytes]) -> bytes:
-    return bytes.fromhex(match[1].decode()) if match[1] else b"/"
 
 
 def secret_kind(text: str) -> str | None:
@@ -89,7 +85,7 @@ def needle_kind(text: str) -> str | None:
 
 def may_hold_needle(json_text: bytes) -> bool:
     """A quick look at undecoded JSON: False means that no key or value in it is private."""
-    return bool(_compiled(rf"{_NEEDLE}|prompt_body|{_ESCAPED_ASCII}").search(json_text))
+    return bool(_compiled(rf"{_NEEDLE}|prompt_body|{_ESCAPED_ASCII}|\\/").search(json_text))
 
 
 @lru_cache(maxsize=8192)

@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from .errors import ReviewError
@@ -16,6 +18,31 @@ _POOL_PAYS_FROM_SECONDS = 0.25
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -> None:
+    """For jobs that release the GIL. Importing `concurrent.futures` would take as long as scanning 3 MB."""
+    waiting, failures, helpers = iter(paths), [], []
+
+    def work() -> None:
+        try:
+            for path in waiting:
+                job(path)
+        except BaseException as error:  # noqa: BLE001 - raised below, in the caller's thread
+            failures.append(error)
+            deque(waiting, maxlen=0)
+
+    for _ in range(threads - 1):
+        from threading import Thread
+
+        with suppress(RuntimeError):  # under a limit on threads or memory, fewer do the work
+            (helper := Thread(target=work, daemon=True)).start()
+            helpers.append(helper)
+    work()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]
 
 
 def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":

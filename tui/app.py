@@ -76,6 +76,7 @@ class Console(App[None]):
 
 def run_console(first_screen: Callable[[], Screen[Any]], ascii_only: bool) -> int:
     gc.freeze()  # so that a collection never walks the imported modules in the middle of a key press
+    gc.set_threshold(50_000)  # screens do make cycles
     app = Console(first_screen, ascii_only)
     app.run()
     return 2 if app.return_code == 1 else app.return_code or 0  # Textual gives 1 for a crash, and 1 means blocked

@@ -20,32 +20,33 @@ class Locator:
 
     def line(self, place: Place) -> int:
         """The line of the value at `place`, or of its nearest ancestor that exists."""
-        offset = self._next(0)
+        offset = _next(self._text, 0)
         for step in place:
             if (child := self._child(offset, step)) is None:
                 break
             offset = child
         return bisect_right(self._line_starts, offset)
 
-    def _next(self, offset: int) -> int:
-        match = _PUNCTUATION.match(self._text, offset)
-        return match.end() if match else offset
-
     def _child(self, container: int, step: str | int) -> int | None:
         if container not in self._children:
-            self._children[container] = {}, self._walk(container)
+            self._children[container] = {}, _walk(self._text, container)
         known, rest = self._children[container]
         while step not in known and (entry := next(rest, None)):
             known[entry[0]] = entry[1]
         return known.get(step)
 
-    def _walk(self, container: int) -> Iterator[tuple[str | int, int]]:
-        text, index = self._text, 0
-        offset = self._next(container + 1)
-        while text[container] in "[{" and text[offset] not in "]}":
-            step: str | int = index
-            if text[container] == "{":
-                step, offset = _skip_value(text, offset)
-                offset = self._next(offset)
-            yield step, offset
-            offset, index = self._next(_skip_value(text, offset)[1]), index + 1
+
+def _next(text: str, offset: int) -> int:
+    match = _PUNCTUATION.match(text, offset)
+    return match.end() if match else offset
+
+
+def _walk(text: str, container: int) -> Iterator[tuple[str | int, int]]:
+    offset, index = _next(text, container + 1), 0
+    while text[container] in "[{" and text[offset] not in "]}":
+        step: str | int = index
+        if text[container] == "{":
+            step, offset = _skip_value(text, offset)
+            offset = _next(text, offset)
+        yield step, offset
+        offset, index = _next(text, _skip_value(text, offset)[1]), index + 1

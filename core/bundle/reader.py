@@ -4,19 +4,19 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable, Iterable
 from itertools import islice
 
 from .. import limits
 from ..errors import InputError, os_cause
 from ..privacy import find_secrets
 from ..storage import open_regular, read_file, sha256
+from ..workers import core_count, in_threads
 from .folder import OUTSIDE, Folder
 
-_CHUNK = limits.MIB
+_CHUNK = 1 << 16  # small, so that one escape or NUL sends little down the scan's slow path
 _OVERLAP = 1024  # longer than any secret's pattern
 _SECRETS_PER_CHUNK = 20
-_THREADS_PAY_FROM = 16 * limits.MIB
+_THREADS_PAY_FROM = limits.MIB
 
 
 class Reader:
@@ -39,7 +39,7 @@ class Reader:
         """Stream every file not yet read. Files outside the digest are always scanned: no cache vouches for them."""
         paths = [path for path in self.folder.files if path not in self.digests]
         large = sum(self.folder.files[path][0] for path in paths) > _THREADS_PAY_FROM
-        _each(lambda path: self._stream(path, scan), paths, threaded=large)
+        in_threads(lambda path: self._stream(path, scan), paths, min(core_count(), len(paths), 8) if large else 1)
         for path in self.folder.undigested:
             self._stream(path, scan=True)
 
@@ -115,14 +115,3 @@ def _with_lines(file: io.BufferedIOBase, hits: list[tuple[int, int, str]]) -> se
             line += block.count(b"\n")
         found.add((line + lines_in, kind))
     return found
-
-
-def _each(job: Callable[[str], None], paths: Iterable[str], threaded: bool) -> None:
-    if not threaded:
-        for path in paths:
-            job(path)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(job, paths))

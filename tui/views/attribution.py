@@ -7,6 +7,7 @@ from circuit_review.core.bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGI
 from circuit_review.core.graphs.explore import neuronpedia_url, path_strengths, strongest_routes, token_at
 from circuit_review.core.graphs.graph import Floats, Graph, Scores
 from circuit_review.core.graphs.summary import caveats, why_unscored
+from circuit_review.core.review import counted
 
 from .diagram import Arrow, Box, kind_name
 from .layered import MOST_ARROWS, layered
@@ -71,8 +72,10 @@ class Attribution:
         if not graph.scores:
             return [title, line((f" No score: {why_unscored(graph)}.", WARN))]
         own = "author's" if self.pins.keys() == {*graph.notes.pins} else "your"
-        pinned = [_score_line(f"{own} {len(self.pins)} pins", self.pinned, width)] if self.pinned else []
-        return [title, _score_line("pruned graph", graph.scores, width), *pinned]
+        pinned = line((" no pins          p pins a node, to score a circuit of your own", QUIET))
+        if self.pinned:
+            pinned = _score_line(f"{own} {counted(len(self.pins), 'pin')}", self.pinned, width)
+        return [title, _score_line("pruned graph", graph.scores, width), pinned]
 
     def node_head(self, width: int) -> Line:
         return line((f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label", QUIET))
