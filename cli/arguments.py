@@ -42,9 +42,7 @@ class Parser(argparse.ArgumentParser):
     def add_gate_options(self) -> None:
         group = self.add_argument_group("what must hold")
         group.add_argument("--strict", action="store_true", help="block a bundle that lacks a file that it cites")
-        group.add_argument(
-            "--min-level", type=_level, metavar="LEVEL", help='block rows below it, as "mechanism slice"'
-        )
+        group.add_argument("--min-level", type=_level, metavar="LEVEL", help="pattern, contributor, slice or stable")
         group.add_argument("--negative-cases", metavar="DIR", help="also run the eight negative cases in DIR")
 
     def add_signoff_options(self, *names: str) -> None:

@@ -13,7 +13,7 @@ from .bundle.rows import Row
 from .codes import CODES, GATES, PREFIX
 from .errors import InputError
 from .gates.bundle_wide import bundle_problems, scan_problems
-from .gates.evidence import changed_prompts, evidence_gate
+from .gates.evidence import changed_claims, evidence_gate
 from .gates.graph import graph_gate
 from .gates.negative import run_cases, runs_cases
 from .gates.paths import Paths, trace
@@ -89,7 +89,7 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
             if not found[ref]
         ]
     problems += [*graph_gate(bundle.rows, paths), *toy_problems, *evidence.problems]
-    problems += [*changed_prompts(bundle, reader), *source_problems]
+    problems += [*changed_claims(bundle, reader), *source_problems]
     findings = _findings(bundle, problems)
 
     failed: dict[int | None, set[str]] = {None: set()}

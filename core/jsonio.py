@@ -37,6 +37,8 @@ def parse_object(data: bytes, file: str, first_line: int = 1) -> Json:
             cause = f"the key {quote(repeated[1])} is repeated"
         elif cause == "recursion limit exceeded":
             cause = "nests deeper than the limit of 200 levels"
+        elif "hex escape" in cause:
+            cause = f"has a \\u escape that is half of a surrogate pair (column {column})"
         elif not data.strip():
             cause = "is empty"
         else:

@@ -83,6 +83,11 @@ def needle_kind(text: str) -> str | None:
     return _kind(PRIVATE_NEEDLES, data) if _compiled(_NEEDLE).search(data) else None
 
 
+def home_folder_line(data: bytes) -> int | None:
+    found = _compiled(r"(?:^|[^\w.-]|\\n)(?:" + PRIVATE_NEEDLES["a home folder"] + ")").search(data)  # not in a URL
+    return data.count(b"\n", 0, found.end()) + 1 if found else None
+
+
 def may_hold_needle(json_text: bytes) -> bool:
     """A quick look at undecoded JSON: False means that no key or value in it is private."""
     return bool(_compiled(rf"{_NEEDLE}|prompt_body|{_ESCAPED_ASCII}|\\/").search(json_text))

@@ -56,8 +56,8 @@ def stop_pool(pool: "ProcessPoolExecutor") -> None:
     import multiprocessing
 
     for child in multiprocessing.active_children():
-        child.terminate()
-    pool.shutdown()
+        child.kill()
+    pool.shutdown(wait=False)  # a worker killed in mid-answer would be waited on for ever
 
 
 def _serve_parent(niceness: int) -> None:
@@ -72,6 +72,7 @@ def _serve_parent(niceness: int) -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.nice(niceness)
     threading.Thread(target=follow, daemon=True).start()
 

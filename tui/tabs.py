@@ -4,7 +4,7 @@ from functools import cache, cached_property
 
 from circuit_review.core.experiment.outcomes import with_replay
 from circuit_review.core.gates.negative import EXPECTED_NEGATIVE_CASES, run_folder
-from circuit_review.core.review import Finding
+from circuit_review.core.review import Finding, counted
 
 from .opened import Opened
 from .views.lines import BAD, QUIET, WARN, Line, Page, page, wrap
@@ -64,7 +64,10 @@ class RowTabs:
         if self.number is None or not self.graph:
             return page(wrap("No row is selected.", width, QUIET))
         if tab == GRAPH:
-            return page(self.graph.lines(walk, width, height))
+            left_out = self.review and self.review.graph and self.review.graph["links_left_out_of_story"]
+            warning = f"The row leaves out {left_out} of the links among these nodes; x shows the whole graph."
+            lines = wrap(warning, width, WARN) if left_out else []
+            return page([*self.graph.lines(walk, width, height - len(lines)), *lines])
         if tab == FIELDS:
             return page(field_lines(bundle, bundle.rows[self.number], width))
         return page(self._passport(self.number, width))
@@ -89,6 +92,6 @@ class RowTabs:
             )
         lines: list[Line] = []
         if outcome and outcome.differences:
-            lines += wrap(f"✗ MODEL_REPLAY_MISMATCH: {outcome.difference_count:,} values differ", width, BAD)
+            lines += wrap(f"✗ MODEL_REPLAY_MISMATCH: {counted(outcome.difference_count, 'difference')}", width, BAD)
             lines += [each for found in outcome.differences[:8] for each in wrap(str(found), width, BAD, "  ")]
         return [*lines, *passport_lines(with_replay(row.passport, outcome), width)]

@@ -66,14 +66,14 @@ def _sweep(arguments: Arguments) -> int:
 def _run(arguments: Arguments) -> int:
     from .pack import print_check
 
-    if not arguments.out or arguments.format != "text":
-        raise ReviewError("`experiment run` needs --out BUNDLE, and prints text; use --check on the bundle for JSON")
+    if not arguments.out:
+        raise ReviewError("`experiment run` needs --out BUNDLE")
     claims = load_claims(arguments.path)
     with _progress() as progress:
         from circuit_review.core.experiment import author
 
         author.run(claims, arguments.out, arguments.device, progress)
-    return print_check(arguments.out)
+    return print_check(arguments.out, arguments.format)
 
 
 def _replay(arguments: Arguments) -> int:
@@ -111,7 +111,9 @@ def _report(outcomes: list[tuple[str, Outcome]], form: str) -> None:
         checked = f"{outcome.pairs_checked} of {counted(outcome.pairs, 'pair')} measured again"
         say(f"{outcome.status.upper()}  {name}: {checked}, {counted(outcome.difference_count, 'difference')}")
         for difference in outcome.differences:
-            say(f"  ✗ {code}: claim {name}, {difference}")
+            say(f"  ✗ MODEL_REPLAY_MISMATCH: claim {name}, {difference}")
+        if more := outcome.difference_count - len(outcome.differences):
+            say(f"  and {more:,} more")
 
 
 @contextmanager
@@ -121,7 +123,9 @@ def _progress() -> Iterator[Callable[[str, float], None]]:
     from rich.progress import Progress, TaskID
 
     console = Console(stderr=True)
-    bars = Progress(console=console, disable=not console.is_terminal, refresh_per_second=2, redirect_stdout=False)
+    bars = Progress(
+        console=console, disable=not console.is_terminal, refresh_per_second=2, redirect_stdout=False, transient=True
+    )
     stages: dict[str, TaskID] = {}
 
     def advance(stage: str, share: float) -> None:

@@ -16,13 +16,16 @@ def parser() -> Parser:
 
 def run(arguments: Arguments) -> int:
     claims = load_claims(arguments.claims)
-    if not claims.claims or not claims.scope.metric:
-        raise InputError(claims.file, "needs a [[claim]], and a `metric` under [scope], before it can be frozen")
+    if not claims.claims:
+        raise InputError(claims.file, "has no [[claim]]")
     scope = claims.stated_scope(claims.prompts())
     for claim in claims.claims:
-        record = frozen_claim(claim, scope, DEFAULT_DOSES)
-        say(f"# Add to claim {claim.id}, and commit that before you measure the holdout:")
-        if claim.doses is None:
+        is_patched = bool(claim.candidate or claim.evidence)
+        if is_patched and not claims.scope.metric:
+            raise InputError(claims.file, 'needs a `metric` under [scope], such as "logit difference", to freeze')
+        record = frozen_claim(claims, claim, scope, DEFAULT_DOSES if is_patched else [])
+        say(f"# Add to claim {claim.id}, and commit that before you measure:")
+        if claim.doses is None and is_patched:
             say(f"doses = {record['doses']}")
         say(f'frozen = "{claim_digest(record)}"')
     return 0

@@ -2,11 +2,10 @@
 
 from circuit_review.core.cache import check_bundle
 from circuit_review.core.pack.build import Builder
-from circuit_review.core.pack.write import packed_files, write_bundle
 from circuit_review.core.review import EXIT_CODES, Options
 
 from ..arguments import Arguments, Parser
-from ..formats.text import render
+from ..formats import json, text
 from ..output import say, write
 
 
@@ -17,20 +16,25 @@ def parser() -> Parser:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a claims.toml, or an attribution graph")
     parser.add_argument("--out", required=True, metavar="BUNDLE", help="a new folder, or one that `pack` made")
     parser.add_argument("--public-prompt", action="store_true", help="copy graphs whole, with prompts and labels")
+    parser.add_format()
     return parser
 
 
 def run(arguments: Arguments) -> int:
-    packed_files(arguments.out)
-    builder = Builder(arguments.public_prompt)
+    builder = Builder(arguments.out, arguments.public_prompt)
     for path in arguments.inputs:
         builder.add_input(path)
-    write_bundle(builder.finish(), arguments.out)
-    return print_check(arguments.out)
+    builder.write()
+    return print_check(arguments.out, arguments.format)
 
 
-def print_check(bundle: str) -> int:
+def print_check(bundle: str, form: str) -> int:
     checked = check_bundle(bundle, Options())
-    say(f"Packed {bundle}. Its check:")
-    write(render([checked]))
+    if form == "json":
+        write(json.render([checked]))
+    else:
+        say(f"Packed {bundle}. Its check:")
+        write(text.render([checked]))
+        if checked.review.findings:
+            say("Make the changes in your claims.toml (`circuit-review init` starts one), and pack again.")
     return EXIT_CODES[checked.review.status]

@@ -51,10 +51,11 @@ def _bundle(arguments: Arguments) -> int:
         write(dump({"status": review.status, "rows": entries}, 4))
     else:
         for row, passport in rows:
+            if len(rows) > 1 or not passport:
+                say(f"Row {row.replay_id}: {row.level_text}")
+        for row, passport in rows:
             if passport:
                 _print(row.replay_id, passport, arguments.format)
-            else:
-                say(f"No passport for {row.replay_id}: {row.level_text}")
     if review.status != PASS:
         complain(f"{arguments.file} is blocked; `circuit-review --check` says why")
     return EXIT_CODES[review.status]

@@ -10,7 +10,7 @@ from circuit_review.core.bundle.discover import find_bundles
 from circuit_review.core.cache import check_bundle
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.receipts import refuse_inside, write_receipts
-from circuit_review.core.review import EXIT_CODES, Checked, Options, worst_status
+from circuit_review.core.review import EXIT_CODES, Checked, Options, counted, worst_status
 from circuit_review.core.workers import map_paths
 
 from ..arguments import Arguments, Parser, gate_options, path_suggestion
@@ -96,7 +96,8 @@ def _check(paths: list[str], arguments: Arguments) -> int:
     report = import_module("..formats." + ("json" if arguments.card else arguments.format), __package__)
     write(report.render_cards(results) if arguments.card else report.render(results))
     if arguments.format == "sarif" and not sys.stdout.isatty():  # the log would otherwise show a failure and no cause
-        complain(f"{worst_status(results)}: {sum(len(each.review.findings) for each in results)} findings in the SARIF")
+        findings = counted(sum(len(each.review.findings) for each in results), "finding")
+        complain(f"{worst_status(results)}, with {findings} in the SARIF")
     return EXIT_CODES[worst_status(results)]
 
 

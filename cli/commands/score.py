@@ -33,6 +33,8 @@ def run(arguments: Arguments) -> int:
 
 def _score(path: str) -> Json:
     try:
+        if path.lower().endswith((".csv", ".tsv", ".jsonl")):
+            raise InputError(path, "is a table, which `circuit-review passport` reads")
         return {"path": scrub(path), **summarise(load_graph(path))}
     except InputError as error:
         return {"path": scrub(path), "refused": scrub(str(error))}

@@ -10,10 +10,9 @@ from ..errors import InputError
 from ..jsonio import Json, dump
 from ..pack.build import Builder
 from ..pack.claims import DEFAULT_DOSES, Claims, Position, Route, frozen_claim
-from ..pack.write import packed_files, write_bundle
-from ..passport.claim import claim_changes
+from ..passport.claim import is_frozen
 from ..passport.levels import SMALLEST_GAP
-from ..passport.table import DISCOVERY
+from ..passport.table import DISCOVERY, without_prose
 from ..privacy import quote
 from .bench import Bench
 from .model import Model, check_position
@@ -53,30 +52,31 @@ def sweep(claims: Claims, position: Position, device: str, progress: Progress) -
     }
 
 
-def run(claims: Claims, out: str, device: str, progress: Progress, public_prompt: bool = False) -> None:
+def run(claims: Claims, out: str, device: str, progress: Progress) -> None:
     if not claims.claims:
         raise InputError(claims.file, "has no [[claim]]")
-    packed_files(out)
+    builder = Builder(out)
     prompts, pairs = _prepare(claims)
+    if not claims.scope.pairs_public and without_prose("", ids := [pair.id for pair in pairs]) != ids:
+        raise InputError(pairs[0].file, "its `pair_id`s will be published, so keep them to a word or two")
     scope = claims.stated_scope(prompts)
     routes = {}
     for claim in claims.claims:  # frozen here, before any pair is measured
-        record = frozen_claim(claim, scope, DEFAULT_DOSES)
-        if change := next(claim_changes(record, None), None):
-            raise InputError(claims.file, f"claim {quote(claim.id)} was frozen, but {change}")
+        record = frozen_claim(claims, claim, scope, DEFAULT_DOSES)
+        if not is_frozen(record):
+            raise InputError(claims.file, f"claim {quote(claim.id)}, or its scope, has changed since it was frozen")
         claim.frozen, claim.doses = record["frozen_digest"], record["doses"]
         routes[claim.id] = msgspec.convert(record, Route)
     claims.scope.prompt_digest = scope["prompt_digest"]
-    builder = Builder(public_prompt)
     builder.add_sources(claims)
 
     model = _model(claims, device)
     bench = Bench(model, pairs, routes, claims.scope.prepend_bos, claims.file)
     tables = bench.tables(progress)
-    claims.scope.revision = (claims.scope.revision if claims.model_is_folder else "") or model.revision()
+    claims.scope.revision = model.revision()
     builder.add_claims(claims, tables)
     builder.files["experiment_manifest.json"] = dump(_manifest(claims.stated_scope(prompts), bench), 3).encode()
-    write_bundle(builder.finish(), out)
+    builder.write()
 
 
 def _prepare(claims: Claims) -> tuple[bytes, list[Pair]]:

@@ -57,6 +57,7 @@ class Batch:
         else:
             self.patched = changed if position == "changed" else self.real
         self.after_patch = self.patched.cumsum(1) > 0
+        self.before_change = (changed.cumsum(1) == 0)[self.patched]  # by patched token
         self.after_change = self.after_patch | (changed.cumsum(1) > 0)
 
 
@@ -178,6 +179,10 @@ class Engine:
             trip.trace.hidden.append(hidden[0, batch.after_patch[trip.active]])
             hidden = step(layer, hidden)
         trip.trace.final = hidden[0, trip.last]
+        for site, values in (
+            prefix.sites.items() if prefix else ()
+        ):  # equal but for rounding, which would read as signal
+            trip.trace.sites[site][batch.before_change] = values[batch.before_change]
         return trip.trace
 
     def patched(

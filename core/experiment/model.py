@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from glob import glob
 from typing import Any
 
 import torch
@@ -54,6 +55,8 @@ class Model:
     def _fetch(self, revision: str, *patterns: str) -> str:
         if self.source.is_folder:
             return self.source.name
+        if self.source.name.startswith(("/", ".", "~")):
+            raise InputError(self.source.name, "there is no such model folder")
         # Always from the hub: a folder that happens to bear the model's name must not stand in for it.
         name, wanted = self.source.name, list(patterns)
         return str(snapshot_download(name, revision=revision or None, allow_patterns=wanted, ignore_patterns=["*/*"]))
@@ -69,14 +72,18 @@ class Model:
 
     def revision(self) -> str:
         """The hub's commit, or a digest of a folder's weights."""
-        if not self.source.is_folder:
-            return os.path.basename(self.folder)
+        return self.weights_digest() if self.source.is_folder else os.path.basename(self.folder)
+
+    def weights_digest(self) -> str:
         hasher = hashlib.sha256()
-        for name in sorted(os.listdir(self.folder)):
-            if name.endswith(".safetensors"):
-                with open(os.path.join(self.folder, name), "rb") as file:
+        with _loading(self.source.name):
+            for name in sorted(glob("*.safetensors", root_dir=(folder := self._weights()))):
+                with open(os.path.join(folder, name), "rb") as file:
                     hasher.update(hashlib.file_digest(file, "sha256").digest())
         return "sha256:" + hasher.hexdigest()
+
+    def _weights(self) -> str:
+        return self._fetch(os.path.basename(self.folder), "*.safetensors")
 
     def engine(self) -> Engine:
         if self.config.model_type == "gpt2" and self.config.activation_function == "gelu_new":
@@ -84,7 +91,7 @@ class Model:
         with _loading(self.source.name):
             load: Any = transformers.AutoModelForCausalLM.from_pretrained
             network, loaded = load(
-                self._fetch(os.path.basename(self.folder), "*.safetensors"),
+                self._weights(),
                 config=self.config,
                 dtype=torch.float32,  # in a checkpoint's own type the metric can move by whole logits
                 use_safetensors=True,

@@ -1,11 +1,12 @@
 """What this reviewer's own replays found. It is kept in their folder, where no bundle can write."""
 
 import json
+import os
+from glob import escape, glob
 
 import msgspec
 
 from .. import limits
-from ..bundle.load import Bundle
 from ..bundle.rows import RECEIPT_REF, Row
 from ..check import Inspection
 from ..errors import InputError
@@ -14,7 +15,10 @@ from ..passport.claim import COMPONENT_KEYS
 from ..passport.types import Passport, claim_scope
 from ..storage import read_file, sha256, state_path, write_atomic
 
-NOT_REPLAYED, AGREED, SAMPLED, PARTLY, MISMATCH = "not replayed", "agreed", "sample agreed", "partly agreed", "mismatch"
+NOT_REPLAYED, AGREED, SAMPLED, MISMATCH = "not replayed", "agreed", "sample agreed", "mismatch"
+UNCONFIRMED = "agreed on an unconfirmed model"
+TOLERANCE = 0.025  # in float32, Pythia's values move by 0.011 from one CPU's kernels to another's
+_MODEL_AND_PROMPTS = ("model", "model_source", "revision", "prompt_digest", "prepend_bos")
 
 
 class Difference(msgspec.Struct, frozen=True):
@@ -36,22 +40,20 @@ class Outcome(msgspec.Struct, frozen=True):
     format_version: int = 1
 
 
-def evidence_digest(inspection: Inspection, bundle: Bundle, row: Row) -> str | None:
-    return inspection.digests.get(cited_path(bundle, row, RECEIPT_REF) or "")
-
-
-def _path(inspection: Inspection, bundle: Bundle, row: Row) -> str:
+def _folder(row: Row) -> str:
     """Keyed by what was measured, so that rewording a claim or adding a file does not shed a failed replay."""
     claim = value if isinstance(value := row.fields.get("claim"), dict) else {}
-    scope = [
-        claim_scope(claim).get(key) for key in ("model", "model_source", "revision", "prompt_digest", "prepend_bos")
-    ]
-    measured = [
-        evidence_digest(inspection, bundle, row),
-        scope,
-        [claim.get(k) for k in (*COMPONENT_KEYS, "exclusions")],
-    ]
-    return state_path("replays", sha256(json.dumps(measured).encode())[-64:] + ".json")
+    scope = [claim_scope(claim).get(key) for key in _MODEL_AND_PROMPTS]
+    route = [claim.get(key) for key in (*COMPONENT_KEYS, "exclusions")]
+    return state_path("replays", sha256(json.dumps([scope, route]).encode())[-64:])
+
+
+def _evidence_path(inspection: Inspection, row: Row) -> str:
+    return (inspection.bundle and cited_path(inspection.bundle, row, RECEIPT_REF)) or ""
+
+
+def _path(inspection: Inspection, row: Row) -> str:
+    return os.path.join(_folder(row), inspection.digests[_evidence_path(inspection, row)][-64:] + ".json")
 
 
 def _load(path: str) -> Outcome | None:
@@ -61,25 +63,50 @@ def _load(path: str) -> Outcome | None:
         return None
 
 
+def _outcome(inspection: Inspection, row: Row) -> Outcome | None:
+    """This table's own, unless a value that failed in an earlier version of it is still there."""
+    if (own := _load(_path(inspection, row))) and own.status in (AGREED, MISMATCH):
+        return own
+    for earlier in map(_load, glob(os.path.join(escape(_folder(row)), "*.json"))):
+        if earlier and earlier.differences and _still_records(inspection, row, earlier.differences):
+            return earlier
+    return own
+
+
+def _still_records(inspection: Inspection, row: Row, differences: list[Difference]) -> bool:
+    from ..passport.table import Table, read_evidence
+
+    path = _evidence_path(inspection, row)
+    if not isinstance(table := read_evidence(inspection.read_again(path), path), Table):
+        return False
+    places = {pair: place for place, pair in enumerate(table.splits)}
+    comparable = (each for each in differences if each.column in table.values and each.pair in places)
+    return any(abs(table.values[e.column][places[e.pair]] - float(e.measured)) > TOLERANCE for e in comparable)
+
+
 def replay_outcomes(inspection: Inspection) -> dict[int, Outcome]:
     """By row number."""
-    if not (bundle := inspection.bundle):
-        return {}
-    graded = (row for row in bundle.rows if inspection.review.rows[row.number].passport)
-    return {row.number: outcome for row in graded if (outcome := _load(_path(inspection, bundle, row)))}
+    rows = inspection.bundle.rows if inspection.bundle else []
+    graded = (row for row in rows if inspection.review.rows[row.number].passport)
+    return {row.number: outcome for row in graded if (outcome := _outcome(inspection, row))}
 
 
-def save_outcome(inspection: Inspection, bundle: Bundle, row: Row, outcome: Outcome) -> None:
-    """A sample that agrees never replaces a mismatch or a full replay."""
-    path = _path(inspection, bundle, row)
-    if outcome.status != SAMPLED or (known := _load(path)) is None or known.status == SAMPLED:
+def require_state_folder() -> None:
+    """A mismatch that could not be kept would not stop an approval."""
+    write_atomic(state_path("replays", "writable"), b"")
+
+
+def save_outcome(inspection: Inspection, row: Row, outcome: Outcome) -> None:
+    """A partial agreement never replaces a mismatch or a full replay."""
+    known = _load(path := _path(inspection, row))
+    if outcome.status in (AGREED, MISMATCH) or known is None or known.status not in (AGREED, MISMATCH):
         write_atomic(path, msgspec.json.encode(outcome), mode=0o600)
 
 
 def overall(statuses: list[str]) -> str:
-    if MISMATCH in statuses:
-        return MISMATCH
-    return PARTLY if len({*statuses}) > 1 else statuses[0] if statuses else NOT_REPLAYED
+    if MISMATCH in statuses or len({*statuses}) < 2:
+        return MISMATCH if MISMATCH in statuses else statuses[0] if statuses else NOT_REPLAYED
+    return ", ".join(f"{statuses.count(status)} {status}" for status in sorted({*statuses}))
 
 
 def with_replay(passport: Passport, outcome: Outcome | None) -> Passport:
@@ -88,6 +115,7 @@ def with_replay(passport: Passport, outcome: Outcome | None) -> Passport:
     status = {
         AGREED: "replayed",
         SAMPLED: f"replayed on {outcome.pairs_checked} of {outcome.pairs} pairs",
+        UNCONFIRMED: "agrees with a model that is not known to be the claim's",
         MISMATCH: "replay failed",
     }[outcome.status]
     return {**passport, "evidence_status": status}

@@ -116,7 +116,7 @@ def _readback(batch: Batch, receivers: Sites, received: Means, clean: Trace, cor
 
     natural = shift(clean.sites)
     norm = per_pair(natural * natural)
-    # Before the prompts differ there is no direction to project on, only rounding error.
+    # Before the prompts differ there is no direction to project on.
     return torch.where(norm > 1e-9, per_pair(shift(received) * natural) / norm, 0.0)
 
 

@@ -1,6 +1,7 @@
 """What a bundle says was measured, and on which model. Reading it needs no PyTorch."""
 
 import os
+import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ class Setup(NamedTuple):
     model: ModelSource
     prepend_bos: bool
     prompt_digest: str
+    weights_digest: str | None  # recorded for a model folder
+    is_unconfirmed: bool  # the reviewer has named a model, and nothing shows that it is the claim's
 
 
 class Recorded(NamedTuple):
@@ -45,7 +48,8 @@ class Recorded(NamedTuple):
 
 def require_model_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise ReviewError("experiments need PyTorch and transformers: in a checkout, run pip install '.[model]'")
+        installer = f"{sys.executable} -m pip"
+        raise ReviewError(f"this needs PyTorch and transformers: in the checkout, run {installer} install '.[model]'")
 
 
 def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, model: str | None) -> Recorded:
@@ -66,7 +70,9 @@ def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, 
     route.doses = table.doses
 
     source = ModelSource(stated or "", given(scope.get("revision")) or "", scope.get("model_source") == "folder")
-    if model:
+    weights = source.revision if source.revision.startswith("sha256:") else None
+    is_other = model is not None and (model != stated or source.is_folder or os.path.isdir(model))
+    if model and is_other:
         source = ModelSource(model, "", os.path.isdir(model))
     elif source.is_folder:
         places = (source.name, os.path.join(os.path.dirname(bundle.folder.root), source.name))
@@ -82,5 +88,5 @@ def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, 
             raise InputError(pairs_file, "does not match the claim's prompt digest")
     else:
         raise ReviewError(f"the prompts of {name} are not in the bundle; ask the author, and name them with --pairs")
-    setup = Setup(source, scope.get("prepend_bos") is True, digest)
+    setup = Setup(source, scope.get("prepend_bos") is True, digest, weights, is_other and not weights)
     return Recorded(row, setup, route, table, read_pairs(prompts, pairs_file))

@@ -6,16 +6,26 @@ from collections.abc import Iterator
 from ..bundle.folder import ROWS_FILE
 from ..check import Inspection
 from ..errors import InputError
-from ..passport.table import DISCOVERY, Table
+from ..passport.table import Table, without_prose
 from ..privacy import quote, redact
 from .bench import Bench
 from .components import column_names
 from .model import Model
-from .outcomes import AGREED, MISMATCH, SAMPLED, Difference, Outcome, save_outcome
+from .outcomes import (
+    AGREED,
+    MISMATCH,
+    SAMPLED,
+    TOLERANCE,
+    UNCONFIRMED,
+    Difference,
+    Outcome,
+    require_state_folder,
+    save_outcome,
+)
+from .pairs import Pair
 from .protocol import Progress
 from .recorded import Recorded, Setup
 
-TOLERANCE = 0.01  # two float32 implementations differ by up to 0.004
 _DIFFERENCES_KEPT = 50
 
 
@@ -23,6 +33,7 @@ def replay(
     inspection: Inspection, claims: list[Recorded], device: str, progress: Progress, sample: int | None = None
 ) -> dict[int, Outcome]:
     """By row number. The outcomes are also kept, for the passport and the sign-off."""
+    require_state_folder()
     alike: dict[Setup, dict[str, Recorded]] = {}
     for claim in claims:
         name = inspection.review.rows[claim.row.number].replay_id
@@ -36,35 +47,41 @@ def replay(
         drawn = {pair.id for pair in random.SystemRandom().sample(bench.pairs, len(bench.pairs))[:sample]}
         tables = bench.tables(progress, drawn)
         for name, claim in group.items():
-            expected = {pair.id: pair.split for pair in bench.pairs_of(name)}
-            differences = [*_other_pairs(claim.table, expected), *_other_values(claim.table, tables.get(name))]
-            checked = len(drawn & expected.keys())
-            status = MISMATCH if differences else AGREED if checked == len(expected) else SAMPLED
-            outcome = Outcome(status, checked, len(expected), len(differences), differences[:_DIFFERENCES_KEPT])
+            pairs = bench.pairs_of(name)
+            differences = [*_other_pairs(claim.table, pairs), *_other_values(claim.table, tables.get(name))]
+            checked = sum(pair.id in drawn for pair in pairs)
+            agreement = UNCONFIRMED if claim.setup.is_unconfirmed else AGREED if checked == len(pairs) else SAMPLED
+            status = MISMATCH if differences else agreement
+            outcome = Outcome(status, checked, len(pairs), len(differences), differences[:_DIFFERENCES_KEPT])
             outcomes[claim.row.number] = outcome
-            if inspection.bundle and (checked or differences):
-                save_outcome(inspection, inspection.bundle, claim.row, outcome)
+            # Another model's mismatch says nothing against the evidence.
+            if (differences and not claim.setup.is_unconfirmed) or (checked and not differences):
+                save_outcome(inspection, claim.row, outcome)
     return outcomes
 
 
 def _bench(setup: Setup, group: dict[str, Recorded], device: str) -> Bench:
-    routes = {name: claim.route for name, claim in group.items()}
-    bench = Bench(Model(setup.model, device), next(iter(group.values())).pairs, routes, setup.prepend_bos, ROWS_FILE)
+    model, routes = Model(setup.model, device), {name: claim.route for name, claim in group.items()}
+    bench = Bench(model, next(iter(group.values())).pairs, routes, setup.prepend_bos, ROWS_FILE)
     for name, claim in group.items():
         if unknown := claim.table.values.keys() - column_names(bench.plans[name]):
             raise InputError(claim.table.file, f"column {quote(min(unknown))} is not a run of this claim's components")
+    if setup.weights_digest and model.weights_digest() != setup.weights_digest:
+        raise InputError(setup.model.name, "is not the model that was measured: its weights have another digest")
     return bench
 
 
-def _other_pairs(table: Table, expected: dict[str, str]) -> Iterator[Difference]:
-    """A pair that was dropped, invented or moved to the other split falsifies the table as a wrong value does."""
-    ids = table.labels["pair_id"]
-    recorded = dict(zip(ids, table.labels.get("split", [DISCOVERY] * len(ids)), strict=True))
-    for pair in {**expected, **recorded}:
-        if recorded.get(pair) != expected.get(pair):
-            yield Difference(
-                "split", redact(pair), recorded.get(pair, "no such pair"), expected.get(pair, "no such pair")
-            )
+def _other_pairs(table: Table, pairs: list[Pair]) -> Iterator[Difference]:
+    """A pair that was dropped, invented or moved to another split or group falsifies the table as a value does."""
+    recorded, expected = table.splits, {pair.id: pair.split for pair in pairs}
+    for name in {**expected, **recorded}:
+        if (then := recorded.get(name, "no such pair")) != (now := expected.get(name, "no such pair")):
+            yield Difference("split", redact(name), then, now)
+    for column in sorted(table.labels.keys() & pairs[0].labels.keys() - {"pair_id", "split"}):
+        cells, groups = [pair.labels[column] for pair in pairs], dict(zip(recorded, table.labels[column], strict=True))
+        for pair, *spellings in zip(pairs, cells, without_prose(column, cells), strict=True):
+            if pair.id in groups and groups[pair.id] not in spellings:
+                yield Difference(redact(column), redact(pair.id), "one group", "another")
 
 
 def _other_values(table: Table, fresh: Table | None) -> Iterator[Difference]:

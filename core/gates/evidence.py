@@ -1,7 +1,8 @@
 """Finds the graph and the table that each row cites, and holds the row to them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import limits
@@ -11,6 +12,7 @@ from ..bundle.reader import Reader
 from ..bundle.rows import GRAPH_REF, RECEIPT_REF, Row, given
 from ..errors import InputError
 from ..jsonio import Json
+from ..passport.claim import is_frozen
 from ..passport.types import LEVELS, Passport, claim_scope, level_rank
 from ..review import Options
 from .problem import Problem, in_row
@@ -57,6 +59,7 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
     found = Evidence({}, {}, {}, [])
     has_toy = bundle.documents[ROWS_FILE].get(TOY_KEY) is not None
     off_table: dict[int, list[Problem]] = {}  # how each row's story departs from its table
+    prompts = lru_cache(maxsize=1)(lambda path: reader.read(path, limits.DOCUMENT_BYTES) if path else b"")
     for path, rows in citing.items():
         found.states.update((row.number, "ungradable") for row in rows[RECEIPT_REF])
         try:
@@ -67,7 +70,7 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
         if rows[GRAPH_REF] and looks_like_graph(data):
             _score(data, path, rows[GRAPH_REF], found)
         if rows[RECEIPT_REF] and looks_like_table(data):
-            off_table |= _grade(data, path, rows[RECEIPT_REF], found)
+            off_table |= _grade(data, path, rows[RECEIPT_REF], found, lambda row: prompts(_public_prompts(bundle, row)))
     for number, problems in off_table.items():
         row = bundle.rows[number]
         from_table = cited_path(bundle, row, GRAPH_REF) == cited_path(bundle, row, RECEIPT_REF)
@@ -81,15 +84,24 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
     return found
 
 
-def changed_prompts(bundle: Bundle, reader: Reader) -> Iterator[Problem]:
+def changed_claims(bundle: Bundle, reader: Reader) -> Iterator[Problem]:
     """Call this once every file has been read."""
     for row in bundle.rows:
-        scope = claim_scope(row.fields.get("claim"))
-        if scope.get("pairs_public") is True and (stated := scope.get("prompt_digest")):
-            path = cited_path(bundle, row, "toy_prompt_ref")
-            if path and reader.digests.get(path) != stated:
-                message = "the prompt file does not match the claim's prompt digest"
-                yield in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", message, "toy_prompt_ref")
+        if not isinstance(claim := row.fields.get("claim"), dict):
+            continue
+        if is_frozen(claim) is False:
+            message = "the wording, components, graph, doses, exclusions or scope differ from the frozen ones"
+            yield in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", message, "claim")
+        if (path := _public_prompts(bundle, row)) and reader.digests.get(path) != claim_scope(claim).get(
+            "prompt_digest"
+        ):
+            message = "the prompt file does not match the claim's prompt digest"
+            yield in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", message, "toy_prompt_ref")
+
+
+def _public_prompts(bundle: Bundle, row: Row) -> str | None:
+    is_public = claim_scope(row.fields.get("claim")).get("pairs_public") is True
+    return cited_path(bundle, row, "toy_prompt_ref") if is_public else None
 
 
 def _score(data: bytes, path: str, rows: list[Row], found: Evidence) -> None:
@@ -98,17 +110,19 @@ def _score(data: bytes, path: str, rows: list[Row], found: Evidence) -> None:
     try:
         scores, problems = judge_graph(data, path, rows)
     except InputError as error:
-        scores, problems = None, list(_invalid(error, rows))
-    found.graphs.update((row.number, scores) for row in rows)
+        scores, problems = {}, list(_invalid(error, rows))
+    found.graphs.update((row.number, scores.get(row.number)) for row in rows)
     found.problems.extend(problems)
 
 
-def _grade(data: bytes, path: str, rows: list[Row], found: Evidence) -> dict[int, list[Problem]]:
+def _grade(
+    data: bytes, path: str, rows: list[Row], found: Evidence, prompts: Callable[[Row], bytes]
+) -> dict[int, list[Problem]]:
     from .table_story import judge_table
 
     off_table = {}
     try:
-        for row, passport, problems, departures in judge_table(data, path, rows):
+        for row, passport, problems, departures in judge_table(data, path, rows, prompts):
             found.passports[row.number], found.states[row.number] = passport, "graded"
             found.problems.extend(problems)
             if departures is not None:

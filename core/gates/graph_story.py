@@ -14,13 +14,17 @@ from ..privacy import quote
 from .problem import Problem, in_row
 
 
-def judge_graph(data: bytes, path: str, rows: list[Row]) -> tuple[Json, list[Problem]]:
+def judge_graph(data: bytes, path: str, rows: list[Row]) -> tuple[dict[int, Json], list[Problem]]:
+    """The graph's figures, by row number, and the problems."""
     graph = read_graph(data, path)
     if graph.scores is None:
         raise InputError(path, f"the graph cannot be scored: {why_unscored(graph)}")
-    problems = [problem for row in rows for problem in _story(graph, row)]
-    problems += [problem for row in rows for problem in score_mismatch(row, graph.scores.replacement_score)]
-    return figures(graph, digits=6), problems
+    scores, by_row, problems = figures(graph, digits=6), {}, []
+    for row in rows:
+        left_out: dict[tuple[int | None, int | None], list[float]] = {}
+        problems += [*_story(graph, row, left_out), *score_mismatch(row, graph.scores.replacement_score)]
+        by_row[row.number] = scores | {"links_left_out_of_story": sum(map(len, left_out.values()))}
+    return by_row, problems
 
 
 def same_weight(declared: float, measured: float) -> bool:
@@ -35,7 +39,8 @@ def score_mismatch(row: Row, recomputed: float) -> Iterator[Problem]:
         yield in_row(row, "REPLACEMENT_SCORE_MISMATCH", message, SCORE)
 
 
-def _story(graph: Graph, row: Row) -> Iterator[Problem]:
+def _story(graph: Graph, row: Row, weights: dict[tuple[int | None, int | None], list[float]]) -> Iterator[Problem]:
+    """Leaves in `weights` the file's links among the row's nodes that the row does not draw."""
     code = "GRAPH_EDGE_NOT_IN_EVIDENCE"
     found: dict[str | None, int] = {}
     for name, kind in row.kinds.items():
@@ -46,7 +51,9 @@ def _story(graph: Graph, row: Row) -> Iterator[Problem]:
         found[name], actual = node, graph.nodes[node].kind
         if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT) else EMBEDDING):
             yield in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
-    weights: dict[tuple[int | None, int | None], list[float]] = {}
+    for name in row.features:
+        if name not in row.kinds and name not in graph.index:
+            yield in_row(row, code, f"feature {quote(name)} is not in the graph file", "sparse_feature_ids")
     for source, target, weight in graph.links_among(found.values()):
         weights.setdefault((source, target), []).append(weight)
     for edge in row.edges:

@@ -1,10 +1,12 @@
 """Grades the table that a row cites, and holds the row's frozen claim, story and score to it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..bundle.rows import ERROR_NODE, LOGIT, Row
+from ..errors import InputError
+from ..experiment.pairs import read_pairs
 from ..jsonio import Json
-from ..passport.claim import claim_changes
+from ..passport.claim import departures_from_plan
 from ..passport.figures import Figures
 from ..passport.passport import summary_passport, table_passport
 from ..passport.story import CANDIDATE, OTHER_ROUTES, OUTPUT, RECEIVERS, measured_story
@@ -15,19 +17,28 @@ from .problem import Problem, in_row
 
 
 def judge_table(
-    data: bytes, path: str, rows: list[Row]
+    data: bytes, path: str, rows: list[Row], prompts: Callable[[Row], bytes]
 ) -> Iterator[tuple[Row, Passport, list[Problem], list[Problem] | None]]:
     """For each row: its passport, its problems, and how its story departs from the table (None for a summary)."""
     evidence = read_evidence(data, path)
-    figures = Figures(evidence) if isinstance(evidence, Table) else None
+    if not isinstance(evidence, Table):
+        yield from ((row, summary_passport(evidence, path), [], None) for row in rows)
+        return
+    figures = Figures(evidence)
     for row in rows:
         claim: Json = value if isinstance(value := row.fields.get("claim"), dict) else {}
-        changes = claim_changes(claim, figures.table.doses if figures else None)
+        changes = departures_from_plan(claim, evidence.doses, evidence.splits, _planned(prompts(row)))
         problems = [in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", change, "claim") for change in changes]
-        if figures:
-            yield row, table_passport(figures, claim, in_bundle=True), problems, list(_departures(row, figures))
-        elif isinstance(evidence, dict):
-            yield row, summary_passport(evidence, path), problems, None
+        yield row, table_passport(figures, claim, in_bundle=True), problems, list(_departures(row, figures))
+
+
+def _planned(prompts: bytes) -> dict[str, str]:
+    """Each pair's split, if the prompt file is one that names its pairs."""
+    try:
+        pairs = read_pairs(prompts, "")
+    except InputError:
+        return {}
+    return {pair.id: pair.split for pair in pairs if pair.id != f"line-{pair.line}"}
 
 
 def _departures(row: Row, figures: Figures) -> Iterator[Problem]:

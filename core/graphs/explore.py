@@ -7,12 +7,12 @@ import numpy as np
 
 from ..bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 from ..jsonio import strings
-from .graph import Floats, Graph
+from .graph import Floats, Graph, Indices
 
 
 class Route(NamedTuple):
-    nodes: list[int]  # from where it starts to the logit
-    share: float  # of the logit's input
+    nodes: list[int]  # from where it starts up to the logit
+    share: float  # of the logit's input; negative where the path lowers the logit
 
 
 class LayerMap(NamedTuple):
@@ -33,20 +33,19 @@ def path_strengths(graph: Graph) -> Floats:
     return strength
 
 
-def strongest_routes(graph: Graph, strength: Floats, logit: int, count: int) -> list[Route]:
-    """The strongest path through each of the logit's `count` best inputs."""
+def strongest_routes(graph: Graph, strength: Floats, logit: int, by_feature: bool, count: int) -> list[Route]:
+    """The strongest path through each of the logit's best inputs: those that are features, or the others."""
 
-    def best_inputs(node: int) -> list[tuple[float, int]]:
-        links = graph.inputs(node)
-        through = graph.share[links] * strength[graph.source[links]]
-        return [(float(through[i]), int(graph.source[links[i]])) for i in np.argsort(-through, kind="stable")[:count]]
+    def best_first(links: Indices) -> Indices:
+        return links[np.argsort(-graph.share[links] * strength[graph.source[links]], kind="stable")]
 
-    routes = []
-    for share, node in best_inputs(logit):
-        path = [logit, node]
-        while earlier := best_inputs(path[-1]):
-            path.append(earlier[0][1])
-        routes.append(Route(path[::-1], share))
+    routes, inputs = [], graph.inputs(logit)
+    for last in best_first(inputs[graph.is_kind[FEATURE][graph.source[inputs]] == by_feature])[:count]:
+        links = [last]
+        while len(earlier := graph.inputs(int(graph.source[links[-1]]))):
+            links.append(best_first(earlier)[0])
+        share = np.prod(graph.share[links] * np.sign(graph.weight[links]))
+        routes.append(Route(graph.source[links[::-1]].tolist(), float(share)))
     return routes
 
 

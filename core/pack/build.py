@@ -19,13 +19,15 @@ from ..privacy import quote
 from ..storage import read_file
 from .anonymise import anonymous_graph, graph_prompts, opaque_ids
 from .claims import Claim, Claims, frozen_claim, load_claims, parse_claims
-from .sources import Sources, refuse_prompts
+from .sources import Sources, refuse_private
 from .stories import Story, claimed_features, graph_story, table_story
+from .write import packed_files, write_bundle
 
 
 class Builder:
-    def __init__(self, public_prompt: bool = False) -> None:
-        self.public_prompt = public_prompt
+    def __init__(self, out: str, public_prompt: bool = False) -> None:
+        self.out, self.public_prompt = out, public_prompt
+        self._replaced = {os.path.realpath(os.path.join(out, name)) for name in packed_files(out)}
         self.files: dict[str, bytes] = {}
         self._rows: list[Json] = []
         self._catalog: dict[str, Json] = {}
@@ -34,6 +36,10 @@ class Builder:
         self._private_prompts: set[str] = set()
 
     def add_input(self, path: str) -> None:
+        if os.path.isfile(inside := os.path.join(path, "claims.toml")):
+            path = inside
+        if path.lower().endswith((".csv", ".tsv", ".jsonl")):
+            raise InputError(path, "is a table; name it as `evidence` in a claims.toml, which `init` starts")
         if path.lower().endswith(".toml"):
             self.add_sources(claims := load_claims(path))
             self.add_claims(claims)
@@ -46,7 +52,7 @@ class Builder:
         name = stem if self.public_prompt and stem else f"graph-{len(self._rows) + 1}"
         text = f'[[claim]]\nid = "{name}"\ngraph = "graphs/{name}.json"\n'
         claims = parse_claims(text.encode(), f"{name}.toml")
-        claims.claims[0].graph = path
+        claims.claims[0].graph = os.path.join(".", path)  # so that a leading ~ stays a name
         self._add_claim(claims, claims.claims[0], claims.stated_scope(None), None, None)
         self._sources.add(claims.file, claims.data)
 
@@ -61,16 +67,26 @@ class Builder:
 
     def add_sources(self, claims: Claims) -> None:
         """Apart from the claims, so that an experiment learns of a missing or telling file before it starts."""
+        for path in (claims.file, claims.path(claims.scope.pairs)):
+            self._keep(path)
         if not claims.scope.pairs_public and (prompts := claims.prompts()):
             self._private_prompts.update(_pair_prompts(prompts))
         self._copied[claims.file] = self._sources.add_claims(claims, self.public_prompt)
         for name in claims.sources:
             self._sources.add(name, self._copy(claims.path(name)))
-        refuse_prompts(self._copied, self._private_prompts)
+        refuse_private(self._copied, self._private_prompts)
 
     def _copy(self, path: str) -> bytes:
-        self._copied[path] = read_file(path, limits.DOCUMENT_BYTES)
+        self._copied[path] = self._read(path, limits.DOCUMENT_BYTES)
         return self._copied[path]
+
+    def _read(self, path: str, limit: int) -> bytes:
+        self._keep(path)
+        return read_file(path, limit)
+
+    def _keep(self, path: str) -> None:
+        if os.path.realpath(path) in self._replaced:
+            raise InputError(path, "is an input, and packing into that folder would replace it; choose another --out")
 
     def _put(self, path: str, data: bytes) -> str:
         self.files[path] = data
@@ -82,7 +98,7 @@ class Builder:
         receipt = None
         if table is None and claim.evidence:
             path = claims.path(claim.evidence)
-            evidence = read_evidence(read_file(path, limits.DOCUMENT_BYTES), path)
+            evidence = read_evidence(self._read(path, limits.DOCUMENT_BYTES), path)
             if isinstance(evidence, Table):
                 table = evidence
             else:
@@ -95,7 +111,8 @@ class Builder:
         elif table:
             story, graph_ref = table_story(Figures(table), claim), str(receipt)
         else:
-            raise InputError(claims.file, f"claim {quote(claim.id)} needs a `graph`, or a per-pair `evidence` table")
+            summary = ", not a summary" * bool(receipt)
+            raise InputError(claims.file, f"claim {quote(claim.id)} needs a `graph`, or a per-pair table{summary}")
 
         refs = {rows.GRAPH_REF: graph_ref, rows.RECEIPT_REF: receipt}
         for kind, name in (("inhibition", claim.inhibition), ("injection", claim.injection)):
@@ -103,6 +120,8 @@ class Builder:
             if name:
                 suffix = "".join(re.findall(r"\.\w{1,7}$", name))
                 ref = self._put(f"interventions/{claim.id}.{kind}{suffix}", self._copy(claims.path(name)))
+                if not self.files[ref].strip():
+                    raise InputError(claims.path(name), f"is empty, so it records no {kind}")
             refs[f"causal_{kind}_delta_ref"] = ref
         if prompts and scope["pairs_public"]:
             refs["toy_prompt_ref"] = self._put(f"prompts/{scope['prompt_digest'][-12:]}.jsonl", prompts)
@@ -113,7 +132,7 @@ class Builder:
             refs["toy_prompt_ref"] = self._put(f"prompts/{claim.id}.json", dump(withheld).encode())
         if claim.limits:
             refs["faithfulness_limit_ref"] = self._put(f"limits/{claim.id}.txt", claim.limits.encode() + b"\n")
-        record = frozen_claim(claim, scope, table.doses if table else [])
+        record = frozen_claim(claims, claim, scope, table.doses if table else [])
         record["columns"] = [*table.labels, *table.values] if table else []
         self._rows.append(self._row(claim, story, refs, record))
 
@@ -129,7 +148,7 @@ class Builder:
         return table._replace(labels={name: without_prose(name, cells) for name, cells in table.labels.items()})
 
     def _graph(self, path: str, claim: Claim) -> tuple[Story, str]:
-        data = read_file(path, limits.GRAPH_BYTES)
+        data = self._read(path, limits.GRAPH_BYTES)
         graph = read_graph(data, path)
         claimed = claimed_features(graph, claim, path)
         ids = [node.id for node in graph.nodes]
@@ -163,8 +182,8 @@ class Builder:
             **dict.fromkeys((*rows.FORBIDDEN_FLAGS, "body_in_receipt"), False),
         }
 
-    def finish(self) -> dict[str, bytes]:
-        refuse_prompts(self._copied, self._private_prompts)
+    def write(self) -> None:
+        refuse_private(self._copied, self._private_prompts)
         exports = dict.fromkeys(list(rows.EXPORT_FLAGS)[:2], False)
         documents = {
             ROWS_FILE: {"attribution_replays": self._rows},
@@ -181,7 +200,7 @@ class Builder:
             SOURCES_FILE: {"modules": self._sources.modules, "body_text_in_receipt": False},
         }
         written = {name: (json.dumps(document, indent=2) + "\n").encode() for name, document in documents.items()}
-        return self.files | self._sources.files | written
+        write_bundle(self.files | self._sources.files | written, self.out)
 
 
 def _pair_prompts(data: bytes) -> list[str]:

@@ -1,6 +1,7 @@
 """An author's claims.toml."""
 
 import difflib
+import hashlib
 import os
 import re
 import tomllib
@@ -14,7 +15,7 @@ from ..jsonio import Json, decode
 from ..passport.claim import claim_digest
 from ..passport.types import parse_level
 from ..privacy import needle_kind, quote
-from ..storage import read_file, sha256
+from ..storage import open_regular, read_file, sha256
 
 DEFAULT_DOSES = [0.25, 0.5, 0.75, 1.5]
 Position = int | Literal["changed", "all"]
@@ -104,12 +105,15 @@ def read_prompts(path: str, digest: str = "") -> bytes:
     return data
 
 
-def frozen_claim(claim: Claim, scope: Json, default_doses: list[float]) -> Json:
+def frozen_claim(claims: Claims, claim: Claim, scope: Json, default_doses: list[float]) -> Json:
     """The claim as a row carries it. A digest that the author froze earlier is kept, for the gate to compare."""
     stated = {"wording": claim.wording, "limits": claim.limits}
     stated_route = {key: getattr(claim, key) for key in Route.__struct_fields__}
     doses = sorted({*(default_doses if claim.doses is None else claim.doses)})
     record = {**stated, **stated_route, "doses": doses, "scope": scope}
+    if claim.graph:  # its pins and the author's labels say which features are claimed
+        with open_regular(path := claims.path(claim.graph), path) as file:
+            record["graph"] = sha256(hashlib.file_digest(file, "sha256").digest() + repr(sorted(claim.labels)).encode())
     return {**record, "frozen_digest": claim.frozen or claim_digest(record)}
 
 
@@ -124,7 +128,7 @@ def parse_claims(data: bytes, file: str) -> Claims:
     except msgspec.ValidationError as error:
         raise _named(str(error), text, file) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(file, f"is not valid TOML: {error}") from None
+        raise InputError(file, f"is not valid TOML: {str(error).partition('; use sys.')[0]}") from None
     seen = set()
     for claim in document.claim:
         if not re.fullmatch(r"\w[\w.-]{0,99}", claim.id):

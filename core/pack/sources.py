@@ -5,15 +5,18 @@ import os
 import posixpath
 import re
 import tomllib
+from itertools import accumulate
 
 from ..errors import InputError
 from ..gates.source import CLASSIFICATION
 from ..jsonio import Json, decode
-from ..privacy import needle_kind, redact
+from ..privacy import home_folder_line, needle_kind, redact
 from ..storage import sha256
 from .claims import Claims
 
-_SHORTEST_TELLING_PROMPT = 12  # anything shorter turns up by chance
+_SHORTEST_TELLING_PROMPT = 10  # letters; anything shorter turns up by chance
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+_PLAIN_WORDS = {"graph", "graphs", "attribution", "inhibition", "injection", "json", "csv", "txt"}
 
 
 class Sources:
@@ -53,10 +56,11 @@ class Sources:
         ]
         named += [claims.scope.model, claims.scope.pairs, *claims.sources]
         swaps = {name: os.path.basename(os.path.normpath(name)) for name in named if needle_kind(name)}
-        for claim in () if public_prompt else claims.claims:
-            words = re.findall(r"[^\W\d_]{2,}", claim.graph.lower())
-            if {*words} - {"graph", "graphs", "attribution", "json", *re.findall(r"[^\W\d_]+", claim.id.lower())}:
-                swaps[claim.graph] = f"graphs/{claim.id}.json"
+        for claim in (each for each in claims.claims if each.graph and not public_prompt):
+            plain = _PLAIN_WORDS.union(re.findall(r"[^\W\d_]+", claim.id.lower()))
+            for key in ("graph", "inhibition", "injection", "evidence"):
+                if {*re.findall(r"[^\W\d_]{2,}", (name := getattr(claim, key)).lower())} - plain:
+                    swaps[name] = f"(the name of this {key} file is withheld)"
         if not swaps:
             self.add(os.path.basename(claims.file), claims.data)
             return claims.data
@@ -78,16 +82,30 @@ def _anchors(data: bytes) -> list[str]:
     return [text for line in found[:3] if redact(text := line.decode()) == text]
 
 
-def refuse_prompts(files: dict[str, bytes], prompts: set[str]) -> None:
-    for prompt in sorted(prompts):
-        if len(prompt) < _SHORTEST_TELLING_PROMPT:
-            continue
-        spellings = {prompt.encode(), json.dumps(prompt)[1:-1].encode(), prompt.encode("utf-16-le")}
-        for path, data in files.items():
-            if (at := max(map(data.find, spellings))) >= 0:
-                raise InputError(
-                    path,
-                    "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
-                    "--public-prompt (a graph's) or `pairs_public = true` (the pairs')",
-                    data.count(b"\n", 0, at) + 1,
-                )
+def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
+    """Most of a prompt is enough, whatever its case, spacing or punctuation: a list of its tokens tells as much."""
+    telling = set()
+    for prompt in prompts:
+        for whole in map(_letters, (prompt.encode(), json.dumps(prompt).encode(), prompt.encode("utf-16-le"))):
+            size = max(len(whole) * 3 // 4, _SHORTEST_TELLING_PROMPT)
+            telling |= {whole[:size], whole[-size:]} if len(whole) >= size else set()
+    for path, data in files.items():
+        letters = _letters(data) if telling else b""
+        if (at := max(map(letters.find, telling), default=-1)) >= 0:
+            ends = accumulate(len(_letters(line)) for line in data.split(b"\n"))
+            raise InputError(
+                path,
+                "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
+                "--public-prompt (a graph's) or `pairs_public = true` (the pairs')",
+                1 + sum(end <= at for end in ends),
+            )
+        if line := home_folder_line(data):
+            raise InputError(
+                path, "names a home folder, and would be copied into the bundle; use a relative path", line
+            )
+
+
+def _letters(data: bytes) -> bytes:
+    for spacing in (rb"\n", rb"\u0120", rb"\u2581", "Ġ".encode(), "▁".encode()):  # as tokenizers and JSON write it
+        data = data.replace(spacing, b"")
+    return data.translate(None, _NOT_LETTERS).lower()

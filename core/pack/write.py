@@ -34,7 +34,12 @@ def write_bundle(files: dict[str, bytes], out: str) -> None:
     new, old = (os.path.join(parent, f".{name}.{os.urandom(4).hex()}.{role}") for role in ("new", "old"))
 
     def ours(folder: str, names: list[str]) -> list[str]:
-        return [each for each in names if os.path.relpath(os.path.join(folder, each), target) in replaced]
+        paths = {each: os.path.join(folder, each) for each in names}
+        return [each for each, path in paths.items() if os.path.relpath(path, target) in replaced or emptied(path)]
+
+    def emptied(path: str) -> bool:
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        return is_folder and 0 < len(names := os.listdir(path)) == len(ours(path, names))
 
     try:
         if replaced:

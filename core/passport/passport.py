@@ -45,6 +45,8 @@ def table_passport(figures: Figures, claim: Json, in_bundle: bool = False) -> Pa
 
 
 def summary_passport(summary: Json, file: str) -> Passport:
+    if "nodes" in summary and "links" in summary:
+        raise InputError(file, "is an attribution graph, which `circuit-review score` reads")
     runs = {}
     for key in (*_SUMMARY_REQUIRED, *_SUMMARY_OPTIONAL):
         if (number := finite(summary.get(key))) is not None and abs(number) < LARGEST_VALUE:
@@ -64,6 +66,8 @@ def summary_passport(summary: Json, file: str) -> Passport:
         value["baseline_spread"] = runs["baseline_spread"]
     passport = _graded({name: rounded(number) for name, number in value.items()}, runs.get("holdout_restoration"), {})
     passport["notes"].append("A summary earns a grade but no stamps, so its level stays low. Give per-pair evidence.")
+    if unused := sorted(summary.keys() - {*_SUMMARY_REQUIRED, *_SUMMARY_OPTIONAL}):
+        passport["notes"].append(f"Keys not used: {', '.join(map(quote, unused[:20]))}.")
     return passport
 
 
@@ -95,7 +99,12 @@ def _described(claim: Json) -> Json:
 
     components = {key: [*map(redact, strings(claim.get(key)))] for key in ("candidate", "receivers", "rival")}
     described = texts(claim, ("wording", "limits", "receiver_input"))
-    return {**described, **components, "scope": texts(claim_scope(claim), SCOPE_KEYS)} if claim else {}
+    scope = texts(claim_scope(claim), SCOPE_KEYS)
+    if "model" in scope and claim_scope(claim).get("model_source") == "folder":
+        scope["model"] += " (the author's folder, not a hub model)"
+    if components["candidate"]:
+        described["position"] = quote(claim.get("position")).strip('"')
+    return {**described, **components, "scope": scope} if claim else {}
 
 
 def _groups(figures: Figures, in_bundle: bool) -> Iterator[tuple[str, dict[str, Json]]]:
@@ -113,6 +122,11 @@ def _groups(figures: Figures, in_bundle: bool) -> Iterator[tuple[str, dict[str, 
 
 def _explanations(figures: Figures, value: dict[str, float]) -> Iterator[str]:
     denoise, noise = value["denoise"], value["noise"]
+    labels = figures.table.labels
+    if "split" not in labels:
+        yield "There is no `split` column, so every pair counts as discovery."
+    if "pair_id" not in labels and (copies := figures.pairs - len({*zip(*figures.table.values.values(), strict=True)})):
+        yield f"{copies:,} records repeat another's values. Add `pair_id`: a repeated pair makes intervals too narrow."
     if not figures.effects["denoise"].any():
         yield "The patch did nothing: `denoise` equals `corrupt` on every pair. Check that the hook fired."
     if denoise >= levels.MIN_EFFECT > noise:

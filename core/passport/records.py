@@ -27,10 +27,10 @@ def column_name(text: str) -> str:
 
 def read_records(text: str, file: str, expected: Collection[str]) -> Records:
     """`expected` names columns by which to know the header and the separator."""
+    if re.match(r'\s*(\[\s*\{|\{\s*"[^"]*"\s*:\s*\{\s*"0")', text):
+        raise InputError(file, 'needs one record on each line (in pandas, `orient="records", lines=True`)', 1)
     if text.lstrip().startswith("{"):
         return _json_lines(text, file)
-    if re.match(r"\s*\[\s*\{", text):
-        raise InputError(file, "is one JSON list; write a record on each line (in pandas, `lines=True`)", 1)
     stream = io.StringIO(text, newline="")
     above = [read for _ in range(_LINES_ABOVE_HEADER) if (read := stream.readline())] or [""]
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ..bundle.rows import given
 from ..jsonio import Json, strings
 from . import levels
-from .claim import claim_changes
+from .claim import is_frozen
 from .figures import Figures
 from .levels import rounded
 from .table import LOSS_RUNS, dose_name, split_name
@@ -62,7 +62,7 @@ def _scope(claim: Json) -> Iterator[Json]:
     scope = claim_scope(claim)
     absent = [key for key in SCOPE_KEYS if not given(scope.get(key))]
     names = ", ".join(absent).replace("prompt_digest", "pairs")
-    yield _test("the six parts of the scope", None if absent else True, "are stated", f"State {names} in claims.toml.")
+    yield _test("the scope", None if absent else True, "is stated in full", f"State {names} in claims.toml.")
 
 
 def _contrast(figures: Figures) -> Iterator[Json]:
@@ -152,7 +152,7 @@ def _stability(figures: Figures, value: dict[str, float], claim: Json) -> Iterat
         "The baselines disagree: repeat with a corruption that removes the cue without reversing the answer.",
         "Ablate to the mean and to zero (`ablate_mean`, `ablate_zero`).",
     )
-    frozen = not any(claim_changes(claim, figures.table.doses)) if claim.get("frozen_digest") else None
+    frozen = is_frozen(claim) and claim.get("doses") == figures.table.doses
     yield _test("the claim", frozen, "was frozen", "Freeze the claim: `pack` and `experiment run` do.")
     disagrees = "Find out why this disagrees in sign before relying on either."
     for metric in figures.table.metrics:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,11 @@ class Table(NamedTuple):
     @property
     def doses(self) -> list[float]:
         return sorted(float(name[5:]) for name in self.values if name.startswith("dose_") and not split_name(name)[0])
+
+    @property
+    def splits(self) -> dict[str, str]:
+        """By pair id; empty if the pairs have none."""
+        return dict(zip(self.labels.get("pair_id", ()), self.labels.get("split") or repeat(DISCOVERY), strict=False))
 
     @property
     def metrics(self) -> list[str]:
@@ -81,7 +87,10 @@ def read_evidence(data: bytes, file: str) -> Table | Json:
     """A table, or an object of summary figures."""
     if len(data) > limits.DOCUMENT_BYTES:
         raise InputError(file, f"is past the limit of {limits.size_text(limits.DOCUMENT_BYTES)} for a table")
-    text = decode(data, file)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
+        raise InputError(file, "is a workbook or another binary format; save the table as CSV")
+    if not (text := decode(data, file)).strip():
+        raise InputError(file, "is empty")
     if text.lstrip().startswith("{") and not re.search(r'"(de)?noise"|\}\s*\n\s*\{', text, re.IGNORECASE):
         return parse_object(data, file)
     records = read_records(text, file, REQUIRED_RUNS)
@@ -131,7 +140,7 @@ def _numbers(file: str, name: str, cells: list[str], lines: list[int], decimal_c
     if not (usable := np.abs(values) < LARGEST_VALUE).all():
         cell = cells[at := int(usable.argmin())]
         shown = quote(cell) if len(cell) < 12 else "something"  # a stray cell may be a prompt
-        cause = f"holds {shown} that is not a usable number" if cell else "is empty"
+        cause = f"holds {shown}, which is not a usable number" if cell else "is empty"
         raise InputError(file, f"the cell in column {quote(name)} {cause}", lines[at])
     return values
 

@@ -32,8 +32,10 @@ class Decision(NamedTuple):
 def approval_obstacle(inspection: Inspection) -> str | None:
     if inspection.review.status != PASS:
         return f"a blocked bundle cannot be approved ({counted(len(inspection.review.findings), 'finding')})"
-    if any(outcome.status == MISMATCH for outcome in replay_outcomes(inspection).values()):
-        return "evidence that failed its model replay cannot be approved"
+    for number, outcome in replay_outcomes(inspection).items():
+        if outcome.status == MISMATCH:
+            name = inspection.review.rows[number].replay_id
+            return f"{name} failed its model replay, and cannot be approved until a full replay agrees"
     return None
 
 
@@ -69,7 +71,10 @@ def sign_bundle(
     payload = record.pretty(statement)
     signatures = [record.Signature(*ssh.sign(record.signed_bytes(payload), key, passphrase))] if key else []
     path = os.path.join(folder, f"{now:%Y%m%dT%H%M%SZ}-{decision.decision}-{os.urandom(6).hex()}.json")
-    write_atomic(path, record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)), durable=True)
+    try:
+        write_atomic(path, record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)), durable=True)
+    except InputError as error:
+        raise InputError(folder, f"{error.cause}; nothing was signed, and --signoffs names another folder") from None
     return path, review
 
 

@@ -65,10 +65,14 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
         for each in type(self).BINDINGS:
             if isinstance(each, Binding) and each.tooltip:
                 keys = [_KEY_NAMES.get(name, name) for name in each.key.split(",")]
-                name = "quit" if each.action == "leave" and self.is_first else each.description
+                name = self.footer_name(each.action) or each.description
                 works = bool(self.check_action(each.action.partition("(")[0], ()))
                 found.append(Shortcut(keys, each.action, name, each.tooltip, each.show and works, works))
         return found
+
+    def footer_name(self, action: str) -> str | None:
+        """For a key whose effect depends on where the reviewer is."""
+        return "quit" if action == "leave" and self.is_first else None
 
     @property
     def is_first(self) -> bool:

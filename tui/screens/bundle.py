@@ -16,7 +16,7 @@ from circuit_review.core.watch import BUSY_SHARE, POLL_SECONDS, fingerprint
 from ..opened import Opened, open_bundle
 from ..settings import Settings
 from ..tabs import FINDINGS, GRAPH, PASSPORT, SIGNOFFS, SOURCES, TABS, TOY, RowTabs
-from ..views.lines import QUIET, STRONG, WARN, Line, Page, heading, line, page, wrap
+from ..views.lines import BAD, QUIET, STRONG, WARN, Line, Page, heading, line, page, wrap
 from ..views.verdicts import RowTable, header_lines
 from ..views.walk import Walk, Walkable
 from .base import LAST, MOVES, key
@@ -126,7 +126,10 @@ class BundleScreen(TabbedScreen):
         name = scrub(os.path.basename(os.path.abspath(self.path)))
         if not self.tabs:
             return [line(" ", (name, STRONG), ("  checking…", QUIET))]
-        return header_lines(name, self.tabs.inspection.review, signoff_state(self.tabs.opened.signoffs), width)
+        opened, review = self.tabs.opened, self.tabs.inspection.review
+        failed = [review.rows[number].replay_id for number, outcome in opened.replays.items() if outcome.differences]
+        warning = [line((f" ✗ model replay failed: {', '.join(failed)}", f"{STRONG} {BAD}"))] if failed else []
+        return [*header_lines(name, review, signoff_state(opened.signoffs), width), *warning]
 
     def table_length(self) -> int:
         return len(self.shown)
@@ -266,9 +269,13 @@ class BundleScreen(TabbedScreen):
         assert self.tabs and self.tabs.number is not None
         from .replay import ReplayDialog
 
-        def finished(_: object) -> None:
-            self.tab = PASSPORT
-            self.reload()
+        def finished(outcomes: object) -> None:
+            if isinstance(outcomes, dict):
+                self.tab = PASSPORT
+            result = f"Replay: {outcomes[number].status}." if isinstance(outcomes, dict) else "Nothing was replayed."
+            self.reload(then=lambda: self.tell(result))
+
+        number = self.tabs.number
 
         try:
             self.app.push_screen(ReplayDialog(self.tabs.inspection, self.tabs.number, self.settings), finished)

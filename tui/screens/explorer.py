@@ -6,6 +6,7 @@ from ..views.attribution import Attribution
 from ..views.layer_map import map_lines
 from ..views.lines import QUIET, Line, Page, heading, line, page, safe, wrap
 from ..views.walk import Walk, Walkable, around
+from ..widgets.pane import Pane
 from .base import LAST, MOVES, key
 from .tabbed import TAB_KEYS, TabbedScreen
 
@@ -58,7 +59,7 @@ class ExplorerScreen(TabbedScreen):
         return len(self.shown)
 
     def table_page(self, width: int, height: int) -> Page:
-        shown, head = self.shown, [self.view.node_head(width)]
+        shown, head = self.shown, [self.view.node_head(width, self.query_text)]
         if not shown:
             return page([line(("No node matches; esc shows them all.", QUIET))], head=head)
         return Page(len(shown), lambda place: self.view.node_line(shown[place], width), range(len(shown)), head)
@@ -89,17 +90,16 @@ class ExplorerScreen(TabbedScreen):
             return None
         return self.view, Walk(node, forward=not self.view.arrows(node, False))
 
-    def action_zoom(self) -> None:
+    def give_keys_to(self, pane: Pane) -> None:
+        """A walk starts at the table's node, and the table follows it to where it ends."""
         if self.walk and self.walk.node in self.shown:
             self.table.cursor = self.shown.index(self.walk.node)
-        super().action_zoom()
-        if self.pane is self.detail and (found := self.walkable()):
+        super().give_keys_to(pane)
+        if pane is self.detail and (found := self.walkable()):
             self.walk = found[1]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "link":
-            return self.node is not None and self.view.link(self.node) is not None
-        return action not in ("pin", "copy") or self.node is not None
+        return action not in ("pin", "link", "copy") or self.node is not None
 
     def action_pin(self) -> None:
         assert self.node is not None
@@ -108,7 +108,10 @@ class ExplorerScreen(TabbedScreen):
 
     def action_link(self) -> None:
         assert self.node is not None
-        self.copy(self.view.link(self.node) or "")
+        if url := self.view.link(self.node):
+            self.copy(url)
+        else:
+            self.tell("There is no link: only features have one, and only where the file names their source set.")
 
     def action_copy(self) -> None:
         assert self.node is not None

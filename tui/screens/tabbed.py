@@ -13,7 +13,7 @@ from .dialogs import Prompt
 
 WIDE = 140
 TAB_KEYS = [
-    key("tab", "turn_tab(1)", "Show the next tab; 1 to 8 choose one", "next tab"),
+    key("tab", "turn_tab(1)", "Show the next tab; a digit chooses one", "next tab"),
     key("shift+tab", "turn_tab(-1)", "Show the previous tab"),
     key("right,l", "sideways(1)", "Show the next tab; in an opened graph, go right"),
     key("left,h", "sideways(-1)", "Show the previous tab; in an opened graph, go left"),
@@ -53,6 +53,9 @@ class TabbedScreen(BaseScreen):
 
     def table_length(self) -> int:
         raise NotImplementedError
+
+    def footer_name(self, action: str) -> str | None:
+        return "back to table" if action == "zoom" and self.pane is self.detail else super().footer_name(action)
 
     def apply_search(self) -> None:
         raise NotImplementedError

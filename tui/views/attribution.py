@@ -11,7 +11,7 @@ from circuit_review.core.review import counted
 
 from .diagram import Arrow, Box, kind_name
 from .layered import MOST_ARROWS, layered
-from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, clip, fit, heading, line, safe, spread, wrap
+from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, clip, fit, heading, line, number, safe, spread, wrap
 from .plots import meter
 
 _MOST_LOGITS = 10
@@ -21,7 +21,7 @@ class Attribution:
     """A graph with the reviewer's pins. Influence is shown as a share of all that reaches the logits."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.arrow_count = graph, len(graph.weight)
+        self.graph, self.arrow_count = graph, graph.link_count
         self.pins = dict.fromkeys(graph.notes.pins)
         self.pinned = graph.pinned_scores(self.pins) if self.pins else None
         self._share = (graph.influence + graph.probability) / (graph.probability.sum() or 1)
@@ -40,11 +40,11 @@ class Attribution:
         ends = zip(*(values[links].tolist() for values in (graph.source, graph.target, graph.weight)), strict=True)
         return [Arrow(source, target, weight, strong=not place) for place, (source, target, weight) in enumerate(ends)]
 
-    def label(self, number: int) -> str:
-        node = self.graph.nodes[number]
+    def label(self, index: int) -> str:
+        node = self.graph.nodes[index]
         token = token_at(self.graph, node.position)
         where = f'at "{token}"' if token else f"at position {node.position}"
-        layer = "" if node.kind == EMBEDDING else f"layer {node.layer} "
+        layer = "" if node.kind == EMBEDDING else f"L{node.layer} "
         return safe(
             node.label
             if node.label and node.kind != ERROR_NODE
@@ -77,8 +77,11 @@ class Attribution:
             pinned = _score_line(f"{own} {counted(len(self.pins), 'pin')}", self.pinned, width)
         return [title, _score_line("pruned graph", graph.scores, width), pinned]
 
-    def node_head(self, width: int) -> Line:
-        return line((f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label", QUIET))
+    def node_head(self, width: int, search: str) -> Line:
+        return line(
+            (f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label", QUIET),
+            (f' (matching "{search}")' * bool(search), WARN),
+        )
 
     def node_line(self, node: int, width: int) -> Line:
         about = self.graph.nodes[node]
@@ -95,17 +98,24 @@ class Attribution:
             lines += wrap(safe(prompt), width, lead=("Prompt  ", STRONG))[:3]
         for note in caveats(graph):
             lines += wrap(note, width, WARN)
-        unexplained = (
-            f"{1 - graph.scores.replacement_score:.0%} of all influence starts at an error node" if graph.scores else ""
-        )
+        if not graph.scores:
+            return lines
+        lines.append(heading("The answer", width, "share of the logits' probability"))
+        lines += [self.node_line(node, width) for node in self.logits[:2]]
+        direct = {arrow.source: arrow.text for arrow in self.arrows(self.logits[0], False)}
+        unexplained = f"{1 - graph.scores.replacement_score:.0%} of all influence starts at an error node"
         for title, remark, nodes in (
-            ("The answer", "share of the logits' probability", self.logits[:2]),
-            ("What drives it", "features, then tokens", graph.of_kind(FEATURE)[:3] + graph.of_kind(EMBEDDING)[:2]),
+            ("What drives it", "at right, the direct weight on the top logit", self._drivers()),
             ("Unexplained", unexplained, graph.of_kind(ERROR_NODE)[:3]),
         ):
-            if nodes:
-                lines += [heading(title, width, remark), *(self.node_line(node, width) for node in nodes)]
+            lines += [heading(title, width, remark)] if nodes else []
+            for node in nodes:
+                weight = direct.get(node, "indirect")
+                lines.append(spread(self.node_line(node, width - 9), line((weight, WARN * (weight[0] == "-"))), width))
         return lines
+
+    def _drivers(self) -> list[int]:
+        return self.graph.of_kind(FEATURE)[:3] + self.graph.of_kind(EMBEDDING)[:2]
 
     @cached_property
     def _strength(self) -> Floats:
@@ -114,10 +124,12 @@ class Attribution:
     def paths(self, width: int) -> list[Line]:
         lines: list[Line] = []
         for logit in self.logits[:_MOST_LOGITS]:
-            lines.append(heading(self.label(logit), width, "share of its input by each path"))
-            for route in strongest_routes(self.graph, self._strength, logit, 4):
-                steps = " → ".join(self._step(node) for node in route.nodes[:-1][:40])
-                lines += wrap(steps + " → logit", width, lead=(f"{route.share:>7.2%} ", ACCENT))
+            lines.append(heading(self.label(logit), width, "each path's signed share of its input"))
+            for by_feature, count in ((True, 3 if lines[1:] else 6), (False, 3)):
+                for route in strongest_routes(self.graph, self._strength, logit, by_feature, count):
+                    steps = " → ".join(map(self._step, route.nodes[:40]))
+                    share = f"{number(100 * route.share, sign='+'):>7}% ", ACCENT if route.share > 0 else WARN
+                    lines += wrap(steps + " → logit", width, lead=share)
         return lines or wrap("The graph has no logit, so no path leads anywhere.", width, WARN)
 
     def _step(self, node: int) -> str:

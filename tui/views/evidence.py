@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from circuit_review.core.jsonio import Json
 from circuit_review.core.passport.types import Passport
 
 from .lines import QUIET, Line, fit, heading, line, wrap
@@ -42,10 +43,14 @@ def evidence_lines(passport: Passport, width: int) -> Iterator[Line]:
     yield from _groups(passport, width)
 
 
-def _numbers(figure: dict[str, object]) -> str:
+def _signed(value: float) -> str:
+    return f"{value:+z.2f}"
+
+
+def _numbers(figure: Json) -> str:
     interval, share = figure["interval"], figure["positive_share"]
-    ends = "[{:+.2f}, {:+.2f}]".format(*interval) if isinstance(interval, list) else ""
-    return f"{figure['value']:+6.2f} {ends:<15}{'' if share is None else f'{share:.0%}':>5} "
+    ends = f"[{', '.join(map(_signed, interval))}]" if interval else ""
+    return f"{_signed(figure['value']):>6} {ends:<15}{'' if share is None else f'{share:.0%}':>5} "
 
 
 def _doses(passport: Passport, width: int) -> Iterator[Line]:
@@ -61,6 +66,6 @@ def _groups(passport: Passport, width: int) -> Iterator[Line]:
         axis = Axis.around([1, *(value for group in groups.values() for value in group["spread"])], width - 38)
         yield line((f"{'':<20}pairs  restores  ", QUIET), axis.scale())
         for label, group in groups.items():
-            restored = f"{group['figures']['denoise']:+.2f}" if "denoise" in group["figures"] else "no gap"
+            restored = f"{group['figures']['denoise']:+z.2f}" if "denoise" in group["figures"] else "no gap"
             yield line(fit(label, 19, keep_end=True), f"{group['pairs']:>6}{restored:>10}  ", axis.box(group["spread"]))
         yield from wrap("─ range, ▒ middle half, █ median", width, QUIET)

@@ -15,7 +15,7 @@ _MARGINS = 15  # the layer's name, two borders and the error share
 
 def map_lines(graph: Graph, selected: int | None, width: int, height: int) -> list[Line]:
     half = max((width - _MARGINS) // 2, 8)
-    cells = _mapped(graph, max(height - 4, 4), half // 2)
+    cells = _mapped(graph, max(height - 5, 4), half // 2)
     if not cells.positions:
         return wrap("The graph has no node to place.", width)
     size = min(half // len(cells.positions), 9)
@@ -42,4 +42,8 @@ def map_lines(graph: Graph, selected: int | None, width: int, height: int) -> li
     lines.append(line((f"{'pos':>6}  {numbers:<{half}} {numbers}", QUIET)))
     tokens = ((band[0], token_at(graph, band[0])) for band in cells.positions)
     legend = "  ".join(f"{position}:{token.strip() or '_'}" for position, token in tokens if token)
-    return [*lines, *wrap(safe(legend), width, QUIET)]
+    return [
+        *lines,
+        *wrap(safe(legend), width, QUIET),
+        line(("shading, from least to most influence: · ░ ▒ ▓ █", QUIET)),
+    ]

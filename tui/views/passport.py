@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from circuit_review.core.jsonio import Json
 from circuit_review.core.passport.levels import STAMPS_NEEDED
 from circuit_review.core.passport.types import FAILED, GRANTED, JUSTIFIES, LEVELS, Passport, level_rank
+from circuit_review.core.review import counted
 
 from .evidence import evidence_lines
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, facts, fit, heading, line, mark, width_of, wrap
@@ -46,7 +47,9 @@ def _summary(passport: Passport, width: int) -> Iterator[Line]:
         yield line(label, *words) if width_of(line(label, *words)) <= width + 1 else line(*words)
     yield from _obstacles(passport, width)
     status = passport["evidence_status"]
-    extent = f", {passport['pairs']:,} {passport['split']} pairs" if passport["pairs"] else ", summary figures"
+    extent = (
+        ", " + counted(passport["pairs"], f"{passport['split']} pair") if passport["pairs"] else ", summary figures"
+    )
     remark = ", not replayed by you" * (status == "recorded")
     style = BAD if "failed" in status else GOOD if status == "replayed" else ""
     yield from wrap(status + remark + extent, width, style, (fit("evidence", _LABEL), QUIET))
@@ -90,9 +93,9 @@ def _stamps(passport: Passport, width: int) -> Iterator[Line]:
                 )
             else:
                 bound = float(test["rule"].split()[1])
-                axis = Axis.around([test["value"], 1], min(width - 48, 40))
-                figures = f"{_value(test):>7} {test['rule']:<8}"
-                yield line(start, fit(test["name"], 26), figures, axis.bar(test["value"], threshold=bound))
+                axis = Axis.around([test["value"], 1], min(width - 52, 40))
+                figures = line(f"{_value(test):>7}", (f"  needs {test['rule']:<8}", QUIET))
+                yield line(start, fit(test["name"], 24), figures, axis.bar(test["value"], threshold=bound))
             if test["experiment"]:
                 yield from wrap(test["experiment"], width, lead=("    next: ", STRONG))
 
@@ -102,6 +105,8 @@ def _scope(claim: Json, width: int) -> Iterator[Line]:
     pairs = [(key.replace("prompt_digest", "prompts"), text) for key, text in claim.get("scope", {}).items()]
     pairs += [(key, " ".join(claim[key])) for key in ("candidate", "receivers", "rival") if claim.get(key)]
     pairs += [
-        (key.replace("receiver_input", "through"), claim[key]) for key in ("receiver_input", "limits") if key in claim
+        (key.replace("receiver_input", "through"), claim[key])
+        for key in ("receiver_input", "position", "limits")
+        if key in claim
     ]
     yield from facts(pairs, width, _LABEL) or wrap("None is stated; `pack` adds one from claims.toml.", width, WARN)

@@ -67,7 +67,7 @@ class Axis(NamedTuple):
         return joined(cells)
 
     def scale(self) -> Line:
-        low, high = f"{self.low:.2g}", f"{self.high:.2g}"
+        low, high = f"{round(self.low, 2):z.2g}", f"{self.high:.2g}"
         text = low.ljust(self.width - len(high)) + high
         if len(low) < (zero := self.cell(0)) < self.width - len(high) - 1:
             text = text[:zero] + "0" + text[zero + 1 :]
@@ -76,7 +76,7 @@ class Axis(NamedTuple):
 
 def curve(points: Sequence[tuple[float, float]], width: int, height: int) -> list[Line]:
     """Measured points as dots, with the straight way between them dotted."""
-    across, up = (Axis.around((point[i] for point in points), size) for i, size in enumerate((width - 7, height)))
+    across, up = (Axis.around([1, *(point[i] for point in points)], size) for i, size in enumerate((width - 7, height)))
     grid = [[(" ", "")] * across.width for _ in range(up.width)]
     for (x0, y0), (x1, y1) in pairwise(points):
         for column in range(first := across.cell(x0), last := across.cell(x1)):
@@ -86,6 +86,6 @@ def curve(points: Sequence[tuple[float, float]], width: int, height: int) -> lis
         grid[up.cell(y)][column := across.cell(x)] = ("●", ACCENT)
         if {*labels[max(column - 1, 0) : column + len(text := f"{x:g}") + 1]} == {" "}:
             labels[column : column + len(text)] = text
-    ticks = {0: f"{up.low:5.2f}", up.width - 1: f"{up.high:5.2f}"}
+    ticks = {0: f"{up.low:z5.2f}", up.width - 1: f"{up.high:z5.2f}"}
     rows = [line((f"{ticks.get(row, ''):>6}│", QUIET), joined(grid[row])) for row in reversed(range(up.width))]
     return [*rows, line(("  dose " + "".join(labels).rstrip(), QUIET))]

@@ -1,0 +1,30 @@
+"""Runs the demo and the check from an installed wheel, which has no PyTorch: check_wheel.py COMMAND."""
+
+import json
+import subprocess
+import sys
+
+from benchmarks.inputs import FIXTURES
+from benchmarks.terminal import Terminal
+
+COMMAND = sys.argv[1]
+BARE = {"PYTHONPATH": ""}
+
+
+def digests(*arguments):
+    done = subprocess.run([COMMAND, "--check", "--no-cache", "--card", *arguments], capture_output=True)
+    return [(bundle["status"], bundle["bundle_digest"]) for bundle in json.loads(done.stdout)["bundles"]]
+
+
+assert digests("--demo") == digests(FIXTURES / "bundles"), "the wheel's examples differ from the checkout's"
+subprocess.run([COMMAND, "init"], check=True)
+with Terminal(COMMAND, "--demo", environment=BARE) as terminal:
+    terminal.wait_for("7 undecided")
+    terminal.send("/gpt2\r\r")
+    terminal.wait_for("held back by")
+    terminal.send("6r")
+    terminal.wait_for("this needs PyTorch")
+    assert "NOT REFUSED" not in terminal.text and "raw_activation_dump" in terminal.text
+    terminal.send("qq")
+    assert terminal.finish() == 0
+print("wheel: the demo and the check run")

@@ -1,0 +1,70 @@
+"""Driving the console without a terminal."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from circuit_review.tui.app import Console
+from circuit_review.tui.opened import open_bundle
+from circuit_review.tui.screens.bundle import BundleScreen
+from circuit_review.tui.settings import Settings
+from circuit_review.tui.tabs import TABS, RowTabs
+from circuit_review.tui.views.excerpt import excerpt
+
+
+def text_of(lines):
+    return "\n".join("".join(segment.text for segment in line) for line in lines)
+
+
+def every_tab(bundle):
+    """All that the tabs and the JSON viewer can show of a bundle, without starting an app."""
+    opened, lines = open_bundle(str(bundle), Settings()), []
+    review, loaded = opened.inspection.review, opened.inspection.bundle
+    for number in (None, *range(len(review.rows))):
+        for page in (RowTabs(opened, number, False).page(tab, 200, 60, None, set()) for tab in TABS):
+            lines += [*page.head, *map(page.line_at, range(page.length))]
+    places = [("attribution_replays.json", f"/attribution_replays/{number}") for number in range(len(review.rows))]
+    for file, pointer in [*places, *((finding.file, finding.pointer) for finding in review.findings)]:
+        if loaded and file in loaded.documents:
+            lines += excerpt(loaded.documents[file], pointer, 200)[0]
+    return text_of(lines)
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def text(self):
+        return text_of(self.app.screen._compositor.render_strips())
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def sees(self, text, seconds=60):
+        deadline = time.monotonic() + seconds
+        while text not in self.text:
+            assert time.monotonic() < deadline, f"{text!r} never appeared on:\n{self.text}"
+            await asyncio.sleep(0.02)
+        await self.pilot.pause()
+
+    async def signs(self, name, note="", reject=False):
+        await self.press("s")
+        await self.sees("reviewer")
+        while "looking for one" in self.text:
+            await asyncio.sleep(0.02)
+        await self.press("ctrl+u", *name, "enter", *note, "enter", *["down"] * reject, "enter")
+
+
+@asynccontextmanager
+async def console(first_screen, size=(80, 24), ascii_only=False):
+    async with Console(first_screen, ascii_only).run_test(size=size) as pilot:
+        yield User(pilot)
+
+
+@asynccontextmanager
+async def reviewing(bundle, size=(80, 24), **settings):
+    async with console(lambda: BundleScreen(str(bundle), Settings(**settings)), size) as user:
+        await user.sees("not signed" if not (bundle / "signoffs").exists() else "rows pass")
+        yield user

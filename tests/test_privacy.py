@@ -1,0 +1,140 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from circuit_review.cli.formats import FORMATS
+
+from .screens import every_tab
+from .support import (
+    CATALOG,
+    DOCUMENTS,
+    ROWS,
+    TOKEN,
+    check,
+    codes,
+    edit,
+    everything_in,
+    in_row,
+    places,
+    put,
+    put_in,
+    records,
+)
+
+FILLER = "Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6nP9rS2tU"
+SECRETS = {
+    "sentinel": "SYNTHETIC_" + "PROMPT_SENTINEL",
+    "Hugging Face token": TOKEN,
+    "Anthropic key": "sk-" + "ant-api03-" + FILLER,
+    "OpenAI key": "sk-" + "proj-" + FILLER,
+    "Weights & Biases key": "WANDB_API_KEY=" + "0a1b2c3d4e" * 4,
+    "GitHub token": "ghp" + "_" + FILLER[:36],
+    "AWS key": "AKIA" + "Q7R2M4X9T1B6C3D8",
+    "Google key": "AIza" + FILLER[:35],
+    "private key": "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("kind", SECRETS)
+def test_a_secret_in_an_unlisted_file_is_reported_by_line_and_kind(bundle, kind, encoding):
+    (bundle / "notes.txt").write_text(f"one\ntwo\nkey: {SECRETS[kind]}\n", encoding)
+    (finding,) = check(bundle)["findings"]
+    assert (finding["file"], finding["line"]) == ("notes.txt", 3)
+    assert finding["message"].endswith(kind)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\\u0068" + TOKEN[1:],
+        "line\\n" + TOKEN,
+        "aws_secret_access_key = " + FILLER[:20] + "\\/" + FILLER[:19],
+        *(" " * (65_536 - back) + TOKEN for back in (1, 20, 38)),
+    ],
+    ids=range(6),
+)
+def test_a_secret_is_found_behind_escapes_and_across_chunks(bundle, text):
+    (bundle / "notes.txt").write_text(text)
+    assert codes(bundle) == {"SECRET_DETECTED"}
+
+
+def test_ordinary_text_is_no_secret(bundle):
+    (bundle / "notes.txt").write_text(
+        "task-specific-fine-tuning-results hf_hub_download sk-learn commit " + "0a1b2" * 8
+    )
+    assert codes(bundle) == set()
+
+
+@pytest.mark.parametrize("name", ["signoffs/note.txt", ".git/config", ".DS_Store"])
+def test_the_cache_does_not_hide_a_secret_outside_the_digest(cli, bundle, name):
+    assert cli("--check", bundle).status == 0
+    (bundle / name).parent.mkdir(exist_ok=True)
+    (bundle / name).write_text(TOKEN)
+    assert cli("--check", bundle).status == 1
+
+
+def test_a_secret_in_a_files_name_blocks_and_is_not_repeated(cli, bundle):
+    (bundle / f"{TOKEN}.txt").touch()
+    done = cli("--check", bundle, "--format", "json")
+    assert done.status == 1 and TOKEN not in done.out
+
+
+@given(st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]), st.sampled_from([*DOCUMENTS, ROWS, ROWS]), st.data())
+def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, name, file, data):
+    bundle = copy(name)
+
+    def plant(document):
+        texts = [(place, value) for place, value in places(document) if isinstance(value, str)]
+        place, value = data.draw(st.sampled_from(texts or [(("note",), "")]))
+        if data.draw(st.booleans()) or isinstance(place[-1], int):
+            put_in(document, place, f"{value} {TOKEN}")
+        else:
+            put_in(document, (*place[:-1], TOKEN), value)
+
+    edit(bundle / file, plant)
+    runs = [cli("--check", bundle, "--format", form, "--strict", "--out", "out") for form in FORMATS]
+    assert {done.status for done in runs} == {1}
+    runs += [cli("passport", bundle), cli("sign", bundle, "--decision", "reject", "--reviewer", "r", "--note", "no")]
+    payloads = json.dumps(records(bundle / "signoffs"))
+    seen = repr(runs) + payloads + everything_in(tmp_path / "out", home) + every_tab(bundle)
+    assert TOKEN[3:15] not in seen
+    shutil.rmtree(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    "place", ["replay_id", "toy_prompt_ref", "graph_edges/0/target", "sparse_feature_ids/0", "prompt_body"]
+)
+def test_a_home_folder_is_not_repeated(cli, bundle, place):
+    in_row(bundle, place, "/home/ada/unpublished")
+    assert "unpublished" not in repr(
+        [cli("--check", bundle, "--strict", "--format", form) for form in FORMATS]
+    ) + every_tab(bundle)
+
+
+def test_the_text_of_a_row_that_admits_to_private_material_is_withheld(bundle):
+    for field, value in {
+        "proprietary_prompt_exported": True,
+        "prompt": "unpublished",
+        "sufficiency_label": "unpublished",
+    }.items():
+        in_row(bundle, field, value)
+    assert "unpublished" not in every_tab(bundle)
+
+
+def test_an_inline_prompt_is_not_shown(bundle):
+    in_row(bundle, "prompt_body", {"text": "unpublished"})
+    assert "unpublished" not in every_tab(bundle)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_control_characters_reach_no_output(cli, bundle, form):
+    hostile = "a\x1b]0;title\x07\u202e\r\n::error::b\x9b"
+    in_row(bundle, "replay_id", hostile)
+    put(bundle / CATALOG, "features/1/public_label", hostile)
+    text = cli("--check", bundle, "--format", form).out + every_tab(bundle)
+    assert all(character.isprintable() for character in text.replace("\n", ""))
+    assert not any(line.lstrip().startswith("::error::") for line in text.splitlines())
