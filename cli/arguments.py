@@ -89,6 +89,8 @@ def suggestion(word: str, known: list[str]) -> str:
 
 def path_suggestion(path: str) -> str:
     """For a path that does not exist: the command or the neighbour that it most resembles."""
+    if path in COMMANDS:
+        return f"; the command `{path}` goes before any option"
     folder, name = os.path.split(os.path.normpath(path))
     try:
         neighbours = os.listdir(folder or ".")

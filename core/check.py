@@ -46,10 +46,12 @@ class Inspection(NamedTuple):
 
 def inspect_bundle(path: str, options: Options) -> Inspection:
     try:
+        if not path:  # an unset variable in a script must not stand for the current folder
+            raise InputError(".", "is empty")
         if os.path.isfile(path):
             raise InputError(".", "is a file, and a bundle is a folder")
         if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK) and not is_bundle(path):
-            raise InputError(".", f"holds no bundle: there is no {ROWS_FILE} in it or below it")
+            raise InputError(".", f"holds no bundle of its own: there is no {ROWS_FILE} in it")
         return _inspect(Reader(Folder(path)), options)
     except InputError as error:
         return Inspection(unusable(error))
@@ -58,8 +60,9 @@ def inspect_bundle(path: str, options: Options) -> Inspection:
 
 
 def unusable(error: InputError) -> Review:
-    subject = "the path" if error.file == "." else redact(error.file)
-    problem = Problem("BUNDLE_UNUSABLE", f"{subject} {error.cause}", error.file, line=error.line)
+    subject = "the path" if error.file == "." else "the file"
+    message = error.cause if error.cause.startswith(("the ", "`")) else f"{subject} {error.cause}"
+    problem = Problem("BUNDLE_UNUSABLE", message, error.file, line=error.line)
     return Review(ERROR, None, (_finding(problem, None, error.line),), (), {})
 
 

@@ -32,6 +32,10 @@ class Finding(NamedTuple):
     def place(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
+    @property
+    def brief(self) -> str:
+        return self.message if self.file == "." else f"{self.place}: {self.message}"
+
 
 class RowReview(NamedTuple):
     replay_id: str

@@ -103,7 +103,7 @@ async def test_finding_filtering_and_viewing_problems(bundle):
 async def test_toy_units_switch_off_together(bundle):
     async with reviewing(bundle) as user:
         await user.press("4", "space", "j", "space")
-        assert "+0.044176 → -0.026052 with 2 off" in user.text
+        assert "+0.044176 → -0.026052 with 2 units off" in user.text
 
 
 async def test_data_is_never_markup(bundle):

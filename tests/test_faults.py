@@ -72,7 +72,7 @@ def test_names_that_are_not_utf8(copy, tmp_path):
     [
         ("", "is empty"),
         ("[]", "not a JSON object"),
-        ('{"a": 1,\n"a": 2}', 'json:2: attribution_replays.json the key "a" is repeated'),
+        ('{"a": 1,\n"a": 2}', 'json:2: the key "a" is repeated'),
         ('{"a":' + "[" * 100_000, "nests deeper"),
         ('{"a": "\\ud800"}', "surrogate"),
         ('{"a": ' + "9" * 100_000 + "}", "not valid JSON"),
@@ -134,7 +134,10 @@ def test_ctrl_c(bundle, tmp_path):
         with (large / "sparse").open("wb") as file:
             file.truncate(limits.GIB)
     process = subprocess.Popen(
-        [COMMAND, "--check", "--out", tmp_path / ".out"], stderr=subprocess.PIPE, start_new_session=True
+        [COMMAND, "--check", "--out", tmp_path / ".out"],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     )
     while not (tmp_path / ".out/toy").exists():
         time.sleep(0.01)

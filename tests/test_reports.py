@@ -12,7 +12,7 @@ from circuit_review.cli.commands import COMMANDS
 from circuit_review.cli.formats import FORMATS
 from circuit_review.core import api
 
-from .support import BUNDLES, ROWS, check, everything_in, in_row
+from .support import BUNDLES, ROWS, check, everything_in, in_row, spawn
 
 
 class TextFile(SingleFileSnapshotExtension):
@@ -160,3 +160,16 @@ def test_with_no_terminal_the_console_prints_the_check_and_says_so(cli):
     assert "no terminal" in done.err
     assert "7 bundles: 4 blocked, 3 pass" in cli("--demo").out
     assert cli("--check", BUNDLES, "--ascii").out.isascii()
+
+
+def test_a_bundle_inside_a_bundle_is_checked_too(cli, copy, bundle):
+    (bundle / "evidence" / ROWS).write_text("one such file is not a bundle")
+    assert cli("--check", bundle).status == 0
+    copy("broken-path", "toy/inner")
+    assert cli("--check", bundle).status == 1
+
+
+def test_workers_stop_in_silence(copy):
+    for number in range(400):
+        copy("toy", f"many/{number}")
+    assert spawn("--check", "many", "--no-cache", "--out", "out")[::2] == (0, "")

@@ -191,3 +191,19 @@ def test_what_earlier_releases_stored_still_opens(cli, tmp_path, stored):
     assert vouched == {
         name: "sha256:" + hashlib.sha256((stored / "receipts" / name).read_bytes()).hexdigest() for name in vouched
     }
+
+
+def test_a_rejection_is_not_shed_by_damage_or_by_naming_another_folder(sign, verify, new_key, bundle):
+    sign("a@lab", new_key("a@lab"), "approve", "--signoffs", "apart")
+    sign("b@lab", new_key("b@lab"), "reject")
+    assert verify("--signoffs", "apart").status == 1
+    os.truncate(record := next((bundle / "signoffs").iterdir()), 100)
+    assert "may be a rejection" in (done := verify("--signoffs", "apart")).out and done.status == 1
+    record.unlink()
+    assert verify("--signoffs", "apart").status == 0
+
+
+def test_an_empty_path_is_not_the_current_folder(cli, sign, new_key, signers, bundle, monkeypatch):
+    sign("a@lab", new_key("a@lab"))
+    monkeypatch.chdir(bundle)
+    assert [cli("verify", path, "--allowed-signers", signers).status for path in (".", "")] == [0, 1]

@@ -79,7 +79,7 @@ def _run(arguments: Arguments) -> int:
 def _replay(arguments: Arguments) -> int:
     inspection = inspect_bundle(arguments.path, Options())
     if inspection.review.status == ERROR:
-        raise InputError(arguments.path, inspection.review.findings[0].message)
+        raise InputError(arguments.path, inspection.review.findings[0].brief)
     rows = inspection.review.rows
     wanted = [number for number, row in enumerate(rows) if arguments.row in (None, row.replay_id)]
     if invalid := [rows[number].replay_id for number in wanted if rows[number].evidence == "invalid"]:

@@ -37,7 +37,7 @@ def _bundle(arguments: Arguments) -> int:
     inspection = inspect_bundle(arguments.file, Options())
     review, outcomes = inspection.review, replay_outcomes(inspection)
     if review.status == ERROR:
-        raise InputError(arguments.file, review.findings[0].message)
+        raise InputError(arguments.file, review.findings[0].brief)
     rows = [
         (row, row.passport and with_replay(row.passport, outcomes.get(number)))
         for number, row in enumerate(review.rows)

@@ -1,6 +1,7 @@
 """`circuit-review sign`"""
 
 import getpass
+import re
 import sys
 
 from circuit_review.core.errors import ReviewError
@@ -26,6 +27,8 @@ def parser() -> Parser:
 
 def run(arguments: Arguments) -> int:
     seen = None if arguments.digest is None else "sha256:" + arguments.digest.strip().lower().removeprefix("sha256:")
+    if seen and not re.fullmatch("sha256:[0-9a-f]{64}", seen):
+        raise ReviewError("--digest needs the whole digest, as --check prints it")
     decision = Decision(arguments.decision, arguments.reviewer, arguments.note, seen_digest=seen)
     key = find_key(arguments.key)
     job = (arguments.bundle, decision, gate_options(arguments), signoff_store(arguments), key)

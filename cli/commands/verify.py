@@ -1,11 +1,13 @@
 """`circuit-review verify`"""
 
+import os
 from functools import partial
 
 from circuit_review.core.bundle.discover import find_bundles
-from circuit_review.core.errors import ReviewError
+from circuit_review.core.errors import RefusedError, ReviewError
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import scrub
+from circuit_review.core.signoff.history import UNTRUSTED, headlines
 from circuit_review.core.signoff.verify import Verification, verify_bundle
 from circuit_review.core.workers import map_paths
 
@@ -28,6 +30,8 @@ def parser() -> Parser:
 def run(arguments: Arguments) -> int:
     if arguments.allowed_signers is None:
         raise ReviewError("verify needs --allowed-signers FILE, with a line `NAME ssh-ed25519 KEY` for each reviewer")
+    if arguments.signoffs is not None and not os.path.isdir(arguments.signoffs):
+        raise RefusedError(f"{arguments.signoffs}: there is no such folder of sign-offs")
     options, store = gate_options(arguments), signoff_store(arguments)
     job = partial(verify_bundle, options=options, store=store, approvals=arguments.approvals)
     results = map_paths(job, list(find_bundles(arguments.bundles)))
@@ -39,8 +43,10 @@ def run(arguments: Arguments) -> int:
         say(f"{'NOT VERIFIED' if each.reasons else 'VERIFIED'}  {each.path}  {each.review.summary}")
         for reason in each.reasons:
             say(f"  ✗ {reason}")
-        for signoff in each.signoffs:
-            say(f"  · {signoff.headline}")
+        for headline in headlines(each.signoffs):
+            say(f"  · {headline}")
+        if any(signoff.trust == UNTRUSTED for signoff in each.signoffs):
+            say(f"  To be trusted, a reviewer needs a line `NAME ssh-ed25519 KEY` in {arguments.allowed_signers}.")
     return int(not verified)
 
 

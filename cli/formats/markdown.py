@@ -30,8 +30,9 @@ def _bundle(checked: Checked) -> Iterator[str]:
         yield ""
     for finding in review.findings:
         where = f", row {_code(finding.replay_id)}" if finding.replay_id else ""
+        place = repository_path(checked, finding) + f":{finding.line}" * bool(finding.line)
         code = finding.error_code.removeprefix(PREFIX)
-        yield f"- **{code}** at {_code(finding.place)}{where}: {_code(finding.message)}. {finding.fix}"
+        yield f"- **{code}** at {_code(place)}{where}: {_code(finding.message)}. {finding.fix}"
 
 
 def _code(text: str) -> str:

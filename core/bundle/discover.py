@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from .folder import REQUIRED_FILES
 
+_NOT_SEARCHED = ("node_modules", "source_modules")
+
 
 def is_bundle(path: str) -> bool:
     """A folder with any of a bundle's files is one, however much it lacks."""
@@ -15,7 +17,7 @@ def find_bundles(paths: Iterable[str]) -> Iterator[str]:
     """Yield each bundle once. A path with none is yielded itself, so that its check says what is wrong."""
     seen = set()
     for path in paths:
-        path = os.path.normpath(path)
+        path = path and os.path.normpath(path)
         if os.path.basename(path) in REQUIRED_FILES:  # a file of a bundle stands for the bundle
             path = os.path.dirname(path) or "."
         found = False
@@ -29,9 +31,9 @@ def find_bundles(paths: Iterable[str]) -> Iterator[str]:
 
 
 def _below(top: str) -> Iterator[tuple[str, str]]:
-    pending, visited = [(top, os.path.realpath(top))], set()
+    pending, visited = [(top, os.path.realpath(top), False)], set()
     while pending:
-        path, real = pending.pop()
+        path, real, in_bundle = pending.pop()
         if real in visited:
             continue
         visited.add(real)
@@ -39,13 +41,17 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
             with os.scandir(path) as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError:
-            yield path, real  # it may hide a bundle, so it must not be passed over in silence
+            if not in_bundle:  # it may hide a bundle, so it must not be passed over in silence
+                yield path, real
             continue
         present = sum(name in entries for name in REQUIRED_FILES)
-        if present:
+        is_whole = present == len(REQUIRED_FILES)
+        if is_whole or (present and not in_bundle):  # inside a bundle, one such file is just evidence
             yield path, real
-        if present < len(REQUIRED_FILES) and "pyvenv.cfg" not in entries:
-            for name, entry in sorted(entries.items(), reverse=True):
-                if not name.startswith(".") and name != "node_modules" and os.path.isdir(entry):
-                    target = os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, name)
-                    pending.append((os.path.normpath(entry.path), target))
+        in_bundle = in_bundle or is_whole
+        for name, entry in sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ():
+            if name.startswith(".") or name in _NOT_SEARCHED or (in_bundle and entry.is_symlink()):
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                target = os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, name)
+                pending.append((os.path.normpath(entry.path), target, in_bundle))

@@ -139,8 +139,8 @@ def _numbers(file: str, name: str, cells: list[str], lines: list[int], decimal_c
     values = np.fromiter(map(number, cells), np.float64, len(cells))
     if not (usable := np.abs(values) < LARGEST_VALUE).all():
         cell = cells[at := int(usable.argmin())]
-        shown = quote(cell) if len(cell) < 12 else "something"  # a stray cell may be a prompt
-        cause = f"holds {shown}, which is not a usable number" if cell else "is empty"
+        shown = f"holds {quote(cell)}, which " if len(cell) < 12 else ""  # a stray cell may be a prompt
+        cause = f"{shown}is not a usable number" if cell else "is empty"
         raise InputError(file, f"the cell in column {quote(name)} {cause}", lines[at])
     return values
 

@@ -50,7 +50,9 @@ def parse_level(text: str) -> str:
     words = text.lower().replace("-", " ").replace("_", " ").strip()
     matches = [level for level in LEVELS if f" {words} " in f" {level} "]
     if len(matches) != 1:
-        raise ReviewError(f"a level is one of: {', '.join(LEVELS)}")
+        raise ReviewError(
+            f"a level is one of: {', '.join(LEVELS[1:])}; or for short pattern, contributor, slice, stable"
+        )
     return matches[0]
 
 

@@ -1,6 +1,7 @@
 """The sign-offs that a bundle has, and what each is worth now."""
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import limits
@@ -46,6 +47,10 @@ class Signoff(NamedTuple):
         return ("current" if self.current else "stale") + ("" if self.trust == TRUSTED else f", {self.trust}")
 
     @property
+    def may_hide_rejection(self) -> bool:
+        return self.trust == UNREADABLE or (self.trust == TAMPERED and f"-{REJECT}-" in self.file)
+
+    @property
     def headline(self) -> str:
         if self.predicate is None:
             return f"{redact(self.file)} {self.cause} ({self.state})"
@@ -61,23 +66,29 @@ def read_signoffs(bundle: str, digest: str | None, store: Store) -> list[Signoff
     """The newest first."""
     if store.allowed_signers and is_inside(store.allowed_signers, bundle):
         raise RefusedError("the allowed-signers file lies inside the bundle, and trust never comes from there")
-    folder = store.folder_for(bundle)
+    folders = {os.path.realpath(store.folder_for(bundle))}
+    if not os.path.islink(own := os.path.join(bundle, SIGNOFFS)):  # naming another folder must not hide a rejection
+        folders.add(os.path.realpath(own))
+    found = (each for folder in sorted(folders) for each in _read_folder(folder, bundle, digest, store))
+    return sorted(found, key=lambda each: (each.predicate.time if each.predicate else "", each.file), reverse=True)
+
+
+def _read_folder(folder: str, bundle: str, digest: str | None, store: Store) -> Iterator[Signoff]:
+    names = []
     try:
         names = [name for name in os.listdir(folder) if name.endswith(".json") and not name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        pass
     except OSError as error:
-        return [Signoff(SIGNOFFS, UNREADABLE, cause=f"cannot be listed: {os_cause(error)}")]
-    signoffs = []
+        yield Signoff(SIGNOFFS, UNREADABLE, cause=f"cannot be listed: {os_cause(error)}")
     for name in names:
         try:
             data = read_file(os.path.join(folder, name), limits.DOCUMENT_BYTES, name, os.O_NOFOLLOW)
         except InputError as error:
-            signoffs.append(Signoff(name, UNREADABLE, cause=error.cause))
+            yield Signoff(name, UNREADABLE, cause=error.cause)
             continue
         if signoff := _judge(name, data, bundle, digest, store):
-            signoffs.append(signoff)
-    return sorted(signoffs, key=lambda each: (each.predicate.time if each.predicate else "", each.file), reverse=True)
+            yield signoff
 
 
 def _judge(name: str, data: bytes, bundle: str, digest: str | None, store: Store) -> Signoff | None:
@@ -113,6 +124,13 @@ def standing(signoffs: list[Signoff]) -> list[Signoff]:
         if (each.trust, said.reviewer, each.payload_digest) not in replaced:
             latest[each.trust, said.reviewer] = each
     return list(latest.values())
+
+
+def headlines(signoffs: list[Signoff]) -> list[str]:
+    stands = standing(signoffs)
+    return [
+        each.headline + ", replaced by a later decision" * (each.current and each not in stands) for each in signoffs
+    ]
 
 
 def signoff_state(signoffs: list[Signoff]) -> str:

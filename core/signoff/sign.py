@@ -57,7 +57,7 @@ def sign_bundle(
     if decision.seen_digest not in (None, review.bundle_digest):
         raise BundleChangedError("the bundle has changed since it was shown; nothing was signed")
     if review.bundle_digest is None:
-        raise InputError(bundle, f"cannot be signed: {review.findings[0].message}")
+        raise InputError(bundle, f"cannot be signed: {review.findings[0].brief}")
     if decision.decision == APPROVE and (obstacle := approval_obstacle(inspection)):
         raise RefusedError(obstacle)
 

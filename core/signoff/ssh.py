@@ -57,6 +57,8 @@ def sign(message: bytes, key: Key, passphrase: str | None = None) -> tuple[bytes
     complaint = " ".join(done.stderr.decode(errors="replace").replace("@", "").split())
     if done.returncode and "passphrase" in complaint and key.path:
         raise PassphraseError(f"{key.name} needs its passphrase" if passphrase is None else "the passphrase is wrong")
+    if done.returncode and key.path and "No such file" in complaint:  # its words for a file that is no key
+        complaint = "it is not an SSH private key, nor a public one that the agent holds"
     if done.returncode or not (fingerprint := signer(message, done.stdout)):
         raise ReviewError(f"ssh-keygen could not sign with {key.name}: {complaint}")
     return done.stdout, fingerprint

@@ -20,9 +20,9 @@ from ..views.lines import BAD, QUIET, STRONG, WARN, Line, Page, heading, line, p
 from ..views.verdicts import RowTable, header_lines
 from ..views.walk import Walk, Walkable
 from .base import LAST, MOVES, key
-from .dialogs import Prompt
+from .dialogs import Dialog, Prompt
 from .sources import edit_file, view_json
-from .tabbed import TAB_KEYS, TabbedScreen
+from .tabbed import TAB_KEYS, TabbedScreen, tab_keys
 
 
 class BundleScreen(TabbedScreen):
@@ -46,6 +46,7 @@ class BundleScreen(TabbedScreen):
         key("y", "copy_id", "Copy the row's id, or in Sources the module's digest", "copy"),
         key("Y", "copy_digest", "Copy the bundle's digest"),
         key("L", "lab", "Open the two-mediator lab"),
+        *tab_keys(TABS),
         *MOVES,
         *LAST,
     ]
@@ -88,6 +89,8 @@ class BundleScreen(TabbedScreen):
             self.tab = SIGNOFFS if is_stale else FINDINGS if review.findings else PASSPORT if graded else GRAPH
         elif review.bundle_digest != before.inspection.review.bundle_digest:
             self.switched_off.clear()
+            if isinstance(dialog := self.app.screen, Dialog) and dialog.SHOWS_THE_DIGEST:
+                dialog.tell("The files have changed, so this can no longer be signed. Press esc to see them.", BAD)
             self.tell("The files changed, and the bundle was checked again.", f"{STRONG} {WARN}")
 
     def _watch(self, rest: float = POLL_SECONDS) -> None:

@@ -1,5 +1,6 @@
 """Small screens that lie over another."""
 
+import re
 from collections.abc import Callable
 
 from textual.app import ComposeResult
@@ -17,6 +18,8 @@ from .base import MOVES, BaseScreen, key
 
 
 class Dialog(BaseScreen, ModalScreen[object], inherit_bindings=False):
+    SHOWS_THE_DIGEST = False
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
@@ -110,12 +113,13 @@ class Palette(Prompt):
 
     def _matches(self) -> list[Shortcut]:
         text = self._entry.value.lower()
-        found = [each for each in self._shortcuts if all(w in f"{each.name} {each.help}".lower() for w in text.split())]
+        named = ((each, re.findall(r"\w+", f"{each.help} {each.name}".lower())) for each in self._shortcuts)
+        found = [each for each, words in named if all(any(w.startswith(t) for w in words) for t in text.split())]
         return sorted(found, key=lambda each: not each.help.lower().startswith(text))
 
     def _page(self, width: int, height: int) -> Page:
         lines = [line(key_names(each), each.help) for each in self._matches()]
-        return page(lines, range(len(lines)))
+        return page(lines or [line("No command matches.")], range(len(lines)))
 
     def action_accept(self) -> None:
         if matches := self._matches():

@@ -8,7 +8,7 @@ from ..views.lines import QUIET, Line, Page, heading, line, page, safe, wrap
 from ..views.walk import Walk, Walkable, around
 from ..widgets.pane import Pane
 from .base import LAST, MOVES, key
-from .tabbed import TAB_KEYS, TabbedScreen
+from .tabbed import TAB_KEYS, TabbedScreen, tab_keys
 
 OVERVIEW, MAP, NEIGHBOURS, PATHS, CIRCUIT = TABS = ("Overview", "Map", "Neighbours", "Paths", "Claimed circuit")
 
@@ -26,6 +26,7 @@ class ExplorerScreen(TabbedScreen):
         key("slash", "search", "Search the nodes by id, label or kind", "search"),
         key("u", "link", "Show and copy the feature's Neuronpedia link", "link"),
         key("y", "copy", "Copy the node's id", "copy"),
+        *tab_keys(TABS),
         *MOVES,
         *LAST,
     ]

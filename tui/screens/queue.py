@@ -145,7 +145,7 @@ class QueueScreen(BaseScreen):
 
     def action_problem(self, direction: int) -> None:
         if not self._seek(direction, lambda e: e.needs_attention and (e.status != PASS or e.signoff != "not signed")):
-            self.tell("No undecided bundle here has a problem.")
+            self.tell("No undecided bundle in this list has a problem.")
 
     def action_filter(self) -> None:
         self.filter = _after(self.filter, list(_FILTERS))

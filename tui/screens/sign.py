@@ -29,6 +29,7 @@ from .dialogs import Dialog, Entry, Prompt
 class SignDialog(Dialog):
     """Closes with a message once signed, with the error if the bundle has changed, or with None."""
 
+    SHOWS_THE_DIGEST = True
     BINDINGS = [
         key("down,tab", "step(1)", "Go to the next line", "next"),
         key("up,shift+tab", "step(-1)", "Go to the previous line", "previous"),
@@ -90,6 +91,10 @@ class SignDialog(Dialog):
             text = line((("▸ " if chosen else "  ") + choice.title() + " ", f"{STRONG} {'reverse' * chosen}"))
             lines.append(clickable(text, f"decide('{choice}')"))
         return lines
+
+    def clear_notice(self) -> None:
+        if not self._is_busy:
+            super().clear_notice()
 
     def action_step(self, direction: int) -> None:
         stops: list[object] = [*self._fields, *self._choices]

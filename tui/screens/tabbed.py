@@ -1,6 +1,7 @@
 """A table, and tabs of detail about its selected line. The bundle and the graph are both shown this way."""
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Container, Vertical
 
 from ..views.keys import tab_line
@@ -13,13 +14,16 @@ from .dialogs import Prompt
 
 WIDE = 140
 TAB_KEYS = [
-    key("tab", "turn_tab(1)", "Show the next tab; a digit chooses one", "next tab"),
+    key("tab", "turn_tab(1)", "Show the next tab", "next tab"),
     key("shift+tab", "turn_tab(-1)", "Show the previous tab"),
     key("right,l", "sideways(1)", "Show the next tab; in an opened graph, go right"),
     key("left,h", "sideways(-1)", "Show the previous tab; in an opened graph, go left"),
     key("enter", "zoom", "Open the tab to scroll, choose or walk in it", "open"),
-    *(key(str(number + 1), f"show_tab({number})", "") for number in range(8)),
 ]
+
+
+def tab_keys(tabs: tuple[str, ...]) -> list[Binding]:
+    return [key(str(number + 1), f"show_tab({number})", f"Show the tab: {tab}") for number, tab in enumerate(tabs)]
 
 
 class TabbedScreen(BaseScreen):
@@ -107,9 +111,8 @@ class TabbedScreen(BaseScreen):
         self.action_show_tab((self.TABS.index(self.tab) + direction) % len(self.TABS))
 
     def action_show_tab(self, number: int) -> None:
-        if number < len(self.TABS):
-            self.tab = self.TABS[number]
-            self.detail.rewind()
+        self.tab = self.TABS[number]
+        self.detail.rewind()
 
     def action_zoom(self) -> None:
         self.give_keys_to(self.detail if self.pane is self.table else self.table)

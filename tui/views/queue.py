@@ -46,7 +46,7 @@ class QueueTable:
             (fit(text, 11), colour), (fit(name, self._name, keep_end=True), BAD * (entry.status == ERROR)), " "
         )
         if entry.status in (ERROR, CHECKING):
-            cause = entry.findings[0].message if entry.findings else entry.summary
+            cause = entry.findings[0].brief if entry.findings else entry.summary
             return line(start, (clip(cause, self._width - self._name - 12), BAD))
         level = entry.level_text if self._roomy else SHORT_LEVELS.get(entry.level_text, entry.level_text)
         gates = (fit(", ".join(entry.failing_gates), self._gates - 1) + " ", BAD)

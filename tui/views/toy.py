@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from circuit_review.core.gates.toy import METHODS, ToyRun, reported
 from circuit_review.core.privacy import quote
+from circuit_review.core.review import counted
 
-from .lines import BAD, QUIET, STRONG, WARN, Line, Page, clip, line, mark, number
+from .lines import BAD, QUIET, STRONG, WARN, Line, Page, clip, line, mark, number, width_of
 from .plots import Axis
 
 
@@ -27,10 +28,13 @@ def toy_page(run: ToyRun, switched_off: Collection[int], width: int) -> Page:
     logit = line((f"logit {run.target} = {_figure(run.logit)}", STRONG))
     if switched_off:
         logit += line(
-            (f" → {_figure(run.logit_without(switched_off))} with {len(switched_off)} off", f"{STRONG} {WARN}")
+            (
+                f" → {_figure(run.logit_without(switched_off))} with {counted(len(switched_off), 'unit')} off",
+                f"{STRONG} {WARN}",
+            )
         )
     context = ", ".join(map(number, run.context[:12])) + ", …" * (len(run.context) > 12)
-    head = [line(logit, (f"   mean embedding [{context}] → z → h = tanh(z)", QUIET))]
+    head = [line(logit, (clip(f"   mean embedding [{context}] → z → h = tanh(z)", width - width_of(logit)), QUIET))]
     for method, winner in winners.items():
         agrees = run.declared[method] == winner
         declared = "as declared" if agrees else f"declared {clip(quote(run.declared[method]), 30)}"

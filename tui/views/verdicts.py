@@ -40,7 +40,7 @@ def header_lines(name: str, review: Review, signoff: str, width: int) -> list[Li
         lines = [spread(title, right, width), line(" ", clip(review.summary, width - 1))]
     if wide := [finding for finding in review.findings if finding.row is None]:
         more = f" (+{len(wide) - 1} more)" * (len(wide) > 1)
-        message = clip(f"{wide[0].place}: {wide[0].message}", width - 17 - len(more))
+        message = clip(wide[0].brief, width - 17 - len(more))
         lines.append(line((" ✗ whole bundle: ", f"{STRONG} {BAD}"), message, more))
     return lines
 
