@@ -4,6 +4,7 @@ import os
 from collections import Counter
 
 from . import VERSION
+from .bundle.discover import is_bundle
 from .codes import GATES
 from .errors import InputError
 from .jsonio import Json, dump
@@ -56,7 +57,7 @@ def result_card(result: Json) -> Json:
 
 
 def refuse_inside(out: str, bundle: str) -> None:
-    if os.path.isdir(bundle) and is_inside(out, bundle):
+    if is_bundle(bundle) and is_inside(out, bundle):
         raise InputError(out, "lies inside a bundle, whose digest it would change; choose another folder")
 
 

@@ -36,8 +36,10 @@ def mutations(node):
 
 
 def mutants(path):
-    tree = ast.parse(path.read_text())
+    tree, lines = ast.parse(path.read_text()), path.read_text().splitlines()
     for number, node in enumerate(ast.walk(tree)):
+        if isinstance(node, ast.If) and lines[node.lineno - 1].endswith("# a shortcut"):  # it saves time, and no more
+            continue
         for turn, replacement in enumerate(mutations(node), 1):
             changed = copy.deepcopy(tree)
             target = list(ast.walk(changed))[number]

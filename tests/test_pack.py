@@ -131,7 +131,7 @@ def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, aut
     author(FROM_GRAPH + 'evidence = "summary.json"\nlevel = "contributor"')
     (tmp_path / "summary.json").write_text('{"clean": 4, "corrupt": 0, "patch_candidate": 3, "ablate_candidate": 1}')
     cli("pack", "claims.toml", "--out", "out")
-    assert codes("out") == {"CLAIM_LEVEL_OVERSTATED"}
+    assert codes("out") == {"CLAIM_LEVEL_OVERSTATED"} and check("out")["rows"][0]["level"] == "readable pattern"
     put(tmp_path / "out" / ROWS, "attribution_replays/0/attribution_graph_ref", "absent.json")
     assert "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED" in codes("out")
 
@@ -200,7 +200,10 @@ def test_a_table_must_hold_the_public_pairs_that_are_not_excluded(cli, author, t
     labels = [{key: row[key] for key in ("pair_id", "split")} for row in rows]
     texts = ({"clean": f"a{n}", "corrupt": f"b{n}", "answer": "a", "distractor": "b"} for n in range(40))
     pairs = "".join(json.dumps(label | text) + "\n" for label, text in zip(labels, texts, strict=True))
+    nameless = [{key: value for key, value in row.items() if key != "pair_id"} for row in rows]
     for table, more, status in (
+        (nameless, "", 0),
+        (nameless[:-1], "", 1),
         (rows[:-1], "", 1),
         ([*rows[:-1], rows[-1] | {"split": "discovery"}], "", 1),
         ([*rows, rows[-1] | {"pair_id": "new"}], "", 1),

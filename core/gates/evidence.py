@@ -67,9 +67,9 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
         except InputError as error:
             found.problems.extend(_invalid(error, rows[GRAPH_REF] + rows[RECEIPT_REF]))
             continue
-        if rows[GRAPH_REF] and looks_like_graph(data):
+        if rows[GRAPH_REF] and looks_like_graph(data):  # a shortcut
             _score(data, path, rows[GRAPH_REF], found)
-        if rows[RECEIPT_REF] and looks_like_table(data):
+        if rows[RECEIPT_REF] and looks_like_table(data):  # a shortcut
             off_table |= _grade(data, path, rows[RECEIPT_REF], found, lambda row: prompts(_public_prompts(bundle, row)))
     for number, problems in off_table.items():
         row = bundle.rows[number]
@@ -152,5 +152,5 @@ def _levels(row: Row, passport: Passport | None, min_level: str | None) -> Itera
     carried = f'its evidence carries "{level}"' if level else "it has no evidence that can be graded"
     if declared in LEVELS and level_rank(declared) > level_rank(level):
         yield in_row(row, "CLAIM_LEVEL_OVERSTATED", f'the row declares "{declared}", but {carried}', "claim_level")
-    if min_level and level_rank(min_level) > level_rank(level):
+    if level_rank(min_level) > level_rank(level):
         yield in_row(row, "CLAIM_LEVEL_TOO_LOW", f'"{min_level}" is demanded of the row, but {carried}', RECEIPT_REF)

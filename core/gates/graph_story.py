@@ -52,7 +52,7 @@ def _story(graph: Graph, row: Row, weights: dict[tuple[int | None, int | None], 
         if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT) else EMBEDDING):
             yield in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
     for name in row.features:
-        if name not in row.kinds and name not in graph.index:
+        if name not in graph.index:
             yield in_row(row, code, f"feature {quote(name)} is not in the graph file", "sparse_feature_ids")
     for source, target, weight in graph.links_among(found.values()):
         weights.setdefault((source, target), []).append(weight)

@@ -27,7 +27,7 @@ def trace(row: Row) -> Paths:
     kinds, sink = row.kinds, sink_kind(row)
     leaving: dict[str | None, list[Edge]] = {}
     for edge in row.edges:
-        if edge.weight and edge.source in kinds and edge.target in kinds:
+        if edge.weight and edge.target in kinds:
             leaving.setdefault(edge.source, []).append(edge)
     starts = [feature for feature in row.features if kinds.get(feature, sink) != sink]
 

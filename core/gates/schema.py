@@ -16,7 +16,7 @@ from ..bundle.rows import (
     Row,
     given,
 )
-from ..jsonio import finite, strings
+from ..jsonio import finite, objects, strings
 from ..passport.types import LEVELS
 from ..privacy import may_hold_needle, needle_kind, quote, type_name
 from .problem import Problem, in_row
@@ -49,7 +49,7 @@ def schema_gate(bundle: Bundle) -> Iterator[Problem]:
             yield in_row(row, "REPLAY_FIELD_INVALID", f"the row is {type_name(value)}, not an object")
             continue
         yield from row_problems(row, bundle.catalog)
-        if look_for_needles and may_hold_needle(json.dumps(value).encode()):
+        if look_for_needles and may_hold_needle(json.dumps(value).encode()):  # a shortcut
             yield from _private_text(row, value, ())
         if (name := row.replay_id) and (first := first_use.setdefault(name, row.number)) != row.number:
             yield in_row(row, "REPLAY_ID_DUPLICATE", f"row {first + 1} is also called {quote(name)}", "replay_id")
@@ -102,12 +102,9 @@ def _types(row: Row) -> Iterator[Problem]:
         for index, item in enumerate(items if type(items := fields.get(field)) is list else ()):
             if type(item) is not kind and not (item is None and field == SUMMARY_REFS):
                 yield invalid(f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index)
-            elif (
-                field == "graph_nodes"
-                and item is not None
-                and not (given(item.get("node_id")) and given(item.get("node_kind")))
-            ):
-                yield invalid("a node needs `node_id` and `node_kind` as text", field, index)
+    for index, node in objects(fields.get("graph_nodes")):
+        if not given(node.get("node_id")) or not given(node.get("node_kind")):
+            yield invalid("a node needs `node_id` and `node_kind` as text", "graph_nodes", index)
     if fields.get("claim_level") not in (None, *LEVELS):
         yield invalid(f"`claim_level` is none of: {', '.join(LEVELS)}", "claim_level")
     if type(fields.get("claim")) not in (dict, type(None)):

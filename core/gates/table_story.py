@@ -27,7 +27,7 @@ def judge_table(
     figures = Figures(evidence)
     for row in rows:
         claim: Json = value if isinstance(value := row.fields.get("claim"), dict) else {}
-        changes = departures_from_plan(claim, evidence.doses, evidence.splits, _planned(prompts(row)))
+        changes = departures_from_plan(claim, evidence, _planned(prompts(row)))
         problems = [in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", change, "claim") for change in changes]
         yield row, table_passport(figures, claim, in_bundle=True), problems, list(_departures(row, figures))
 

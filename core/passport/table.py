@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -38,9 +37,13 @@ class Table(NamedTuple):
         return sorted(float(name[5:]) for name in self.values if name.startswith("dose_") and not split_name(name)[0])
 
     @property
+    def split_of_each(self) -> list[str]:
+        return self.labels.get("split") or [DISCOVERY] * len(self.values["clean"])
+
+    @property
     def splits(self) -> dict[str, str]:
         """By pair id; empty if the pairs have none."""
-        return dict(zip(self.labels.get("pair_id", ()), self.labels.get("split") or repeat(DISCOVERY), strict=False))
+        return dict(zip(self.labels.get("pair_id", ()), self.split_of_each, strict=False))
 
     @property
     def metrics(self) -> list[str]:

@@ -46,6 +46,7 @@ LAST = [
 class BaseScreen(Screen[Any], inherit_bindings=False):
     ABOUT = ""
     AUTO_FOCUS = ""
+    query_text = ""
     pane: Pane  # the one that the cursor keys move
 
     def __init__(self) -> None:
@@ -155,6 +156,20 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
 
         shortcuts = self.shortcuts()
         self.app.push_screen(Viewer("Keys", lambda width, _: page(help_lines(self.ABOUT, shortcuts, width))))
+
+    def apply_search(self) -> None:
+        """Narrow the table to the lines that hold `query_text`."""
+        raise NotImplementedError
+
+    def action_search(self) -> None:
+        from .dialogs import Prompt
+
+        def typed(text: object) -> None:
+            self.query_text = text.strip().lower() if isinstance(text, str) else ""
+            self.apply_search()
+            self.redraw()
+
+        self.app.push_screen(Prompt("Show only lines that hold:", self.query_text, typed), typed)
 
     def action_palette(self) -> None:
         from .dialogs import Palette

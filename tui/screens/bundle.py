@@ -73,7 +73,11 @@ class BundleScreen(TabbedScreen):
                 self._show(opened)
             then()
 
-        self.in_background(lambda: open_bundle(self.path, self.settings), loaded)
+        def failed(error: ReviewError) -> None:
+            self.complain(error)
+            then()
+
+        self.in_background(lambda: open_bundle(self.path, self.settings), loaded, failed)
 
     def _show(self, opened: Opened) -> None:
         before, review = self.tabs, opened.inspection.review
@@ -100,7 +104,7 @@ class BundleScreen(TabbedScreen):
             return fingerprint(self.path, self.settings.store), time.thread_time() - started
 
         def compare(found: tuple[int, float]) -> None:
-            if self.tabs and found[0] != self.tabs.opened.fingerprint:
+            if not self.tabs or found[0] != self.tabs.opened.fingerprint:
                 self.reload(then=self._watch)
             else:
                 self._watch(max(found[1] / BUSY_SHARE, POLL_SECONDS))

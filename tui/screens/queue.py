@@ -15,7 +15,6 @@ from ..views.queue import QueueTable, bundle_name, preview_lines, progress_line
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 from .base import LAST, MOVES, BaseScreen, key
-from .dialogs import Prompt
 
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
     "attention": lambda entry: (entry.urgency, entry.path),
@@ -53,7 +52,7 @@ class QueueScreen(BaseScreen):
         self.queue, self.settings = queue, settings
         self.entries: dict[str, Entry] = {}
         self.shown: list[Entry] = []
-        self.order, self.filter, self.query_text = "attention", "all", ""
+        self.order, self.filter = "attention", "all"
         self.pane = Pane(self._table_page)
         self._header: tuple[int, Line] = (0, [])
         self._longest_name = 0
@@ -84,7 +83,7 @@ class QueueScreen(BaseScreen):
         self.entries |= {entry.path: entry for entry in entries}
         self._longest_name = max([self._longest_name, *(len(self._name_of(entry)) for entry in entries)])
         self._header = (0, [])
-        self._arrange()
+        self.apply_search()
 
     def _name_of(self, entry: Entry) -> str:
         return bundle_name(entry.path, self.queue.paths)
@@ -93,7 +92,7 @@ class QueueScreen(BaseScreen):
     def selected(self) -> Entry | None:
         return self.shown[min(self.pane.cursor, len(self.shown) - 1)] if self.shown else None
 
-    def _arrange(self) -> None:
+    def apply_search(self) -> None:
         """Once the reviewer has chosen a bundle, the cursor stays on it however the list moves."""
         kept = self.selected.path if self.selected and self._has_moved else None
         self.shown = sorted(filter(_FILTERS[self.filter], self.entries.values()), key=_ORDERS[self.order])
@@ -149,23 +148,15 @@ class QueueScreen(BaseScreen):
 
     def action_filter(self) -> None:
         self.filter = _after(self.filter, list(_FILTERS))
-        self._arrange()
+        self.apply_search()
 
     def action_order(self) -> None:
         self.order = _after(self.order, list(_ORDERS))
-        self._arrange()
-
-    def action_search(self) -> None:
-        def typed(text: object) -> None:
-            self.query_text = text.strip().lower() if isinstance(text, str) else ""
-            self._arrange()
-            self.redraw()
-
-        self.app.push_screen(Prompt("Show only bundles that hold:", self.query_text, typed), typed)
+        self.apply_search()
 
     def action_back(self) -> None:
         self.filter, self.query_text = "all", ""
-        self._arrange()
+        self.apply_search()
 
     def action_copy(self) -> None:
         if self.selected:

@@ -10,7 +10,6 @@ from ..views.walk import Walk, Walkable
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 from .base import BaseScreen, key
-from .dialogs import Prompt
 
 WIDE = 140
 TAB_KEYS = [
@@ -35,7 +34,6 @@ class TabbedScreen(BaseScreen):
         self.table, self.detail = Pane(self.table_page, "table"), Pane(self.detail_page, "detail")
         self.tab = self.TABS[0]
         self.walk: Walk | None = None
-        self.query_text = ""
         self.pane = self.table
         self.detail.is_active = False
 
@@ -60,9 +58,6 @@ class TabbedScreen(BaseScreen):
 
     def footer_name(self, action: str) -> str | None:
         return "back to table" if action == "zoom" and self.pane is self.detail else super().footer_name(action)
-
-    def apply_search(self) -> None:
-        raise NotImplementedError
 
     def tab_title(self, tab: str) -> str:
         return tab
@@ -128,14 +123,8 @@ class TabbedScreen(BaseScreen):
             self.selection_moved()
 
     def action_search(self) -> None:
-        def typed(text: object) -> None:
-            self.query_text = text.strip().lower() if isinstance(text, str) else ""
-            self.apply_search()
-            self.selection_moved()
-            self.redraw()
-
         self.give_keys_to(self.table)
-        self.app.push_screen(Prompt("Show only lines that hold:", self.query_text, typed), typed)
+        super().action_search()
 
     def action_back(self) -> None:
         if self.pane is self.detail:

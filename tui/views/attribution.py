@@ -55,7 +55,7 @@ class Attribution:
 
     def box(self, node: int) -> Box:
         about = self.graph.nodes[node]
-        tag = f"{kind_name(about.kind)[0]} {self._share[node]:.1%}" + " pinned" * (node in self.pins)
+        tag = f"{kind_name(about.kind)[0]} {self._share[node]:.1%}" + " ◆" * (node in self.pins)
         return Box(safe(about.id), self.label(node), about.kind, tag)
 
     def details(self, node: int) -> list[str]:
