@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from circuit_review.core.errors import RefusedError, ReviewError, os_cause
+from circuit_review.core.workers import FORKS
 
 from .commands import COMMANDS
 from .output import complain
@@ -43,4 +44,6 @@ def launch() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()
+    if not FORKS:  # spawned workers leave semaphores that only an ordinary exit clears
+        sys.exit(status)
     os._exit(status)  # without freeing a large bundle object by object, or waiting for an abandoned thread

@@ -1,6 +1,7 @@
 """One job over many paths, on every core."""
 
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
 
 Result = TypeVar("Result")
+FORKS = sys.platform == "linux"  # far quicker than starting afresh, but unsafe on macOS
 _POOL_PAYS_FROM_SECONDS = 0.25
 
 
@@ -47,8 +49,9 @@ def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -
 
 def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
-    return ProcessPoolExecutor(workers, initializer=_serve_parent, initargs=(niceness,))
+    return ProcessPoolExecutor(workers, get_context("fork" if FORKS else "spawn"), _serve_parent, (niceness,))
 
 
 def stop_pool(pool: "ProcessPoolExecutor") -> None:

@@ -236,6 +236,7 @@ def test_a_row_with_a_toy_model_or_a_graph_keeps_its_own_story_beside_a_table(co
     for bundle in map(copy, ("toy", "synthetic-graph")):
         shutil.copy(BUNDLES / "gpt2-ioi/evidence/two-queries.csv", bundle / "table.csv")
         in_row(bundle, "causal_intervention_receipt_ref", "table.csv")
+        in_row(bundle, "claim", None)
         assert (codes(bundle), check(bundle)["rows"][0]["level"]) == (set(), "local causal contributor")
 
 
