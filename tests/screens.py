@@ -9,11 +9,15 @@ from circuit_review.tui.opened import open_bundle
 from circuit_review.tui.screens.bundle import BundleScreen
 from circuit_review.tui.settings import Settings
 from circuit_review.tui.tabs import TABS, RowTabs
+from circuit_review.tui.views.attribution import Attribution
 from circuit_review.tui.views.excerpt import excerpt
+from circuit_review.tui.views.layer_map import map_lines
+from circuit_review.tui.views.lines import line
+from circuit_review.tui.views.walk import Walk, around
 
 
 def text_of(lines):
-    return "\n".join("".join(segment.text for segment in line) for line in lines)
+    return "\n".join("".join(segment.text for segment in each) for each in lines)
 
 
 def every_tab(bundle):
@@ -27,6 +31,16 @@ def every_tab(bundle):
     for file, pointer in [*places, *((finding.file, finding.pointer) for finding in review.findings)]:
         if loaded and file in loaded.documents:
             lines += excerpt(loaded.documents[file], pointer, 200)[0]
+    return text_of(lines)
+
+
+def every_view(graph):
+    """The same for the explorer."""
+    view = Attribution(graph)
+    lines = [*view.header("graph", 80), *view.overview(80), *view.paths(80), *view.circuit(80, 20)]
+    lines += map_lines(graph, 0 if graph.nodes else None, 80, 20)
+    for node in range(len(graph.nodes)):
+        lines += [view.node_line(node, 80), *around(view, Walk(node), 80, 20, True), line(view.link(node) or "")]
     return text_of(lines)
 
 

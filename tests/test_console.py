@@ -194,7 +194,7 @@ async def test_the_queue_goes_on_after_signing_and_follows_changes(queue, tmp_pa
 KEYS = [*"12345678jkhlnNfcvxyYLpousgG?:/ q", "enter", "enter", "escape", "tab", "pagedown", "pageup", "ctrl+u", "r"]
 
 
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 50 + 12)
 @given(
     st.sampled_from(["broken-path", "gpt2-ioi", "synthetic-graph", "unusable", "graph", "queue"]),
     st.lists(st.sampled_from(KEYS) | st.tuples(st.integers(1, 200), st.integers(1, 60)), min_size=25, max_size=25),

@@ -145,11 +145,12 @@ def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, aut
         (FROM_GRAPH * 2, "two claims"),
         (FROM_GRAPH.replace('"c"', '"../c"'), "names files"),
         (FROM_GRAPH.replace("deltas", "absent"), "absent.txt: cannot be read"),
+        (FROM_GRAPH.replace("deltas", "\\u0000"), "not a possible file name"),
         (CLAIM, "needs a `graph`"),
         ("id = ", "not valid TOML"),
         ("", "no [[claim]]"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_mistake_in_the_claims_is_named(cli, author, tmp_path, claims, cause):
     author(claims)

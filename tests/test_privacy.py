@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from circuit_review.cli.formats import FORMATS
+from circuit_review.core.graphs.reader import load_graph
 
-from .screens import every_tab
+from .screens import every_tab, every_view
 from .support import (
     CATALOG,
     DOCUMENTS,
@@ -123,6 +124,26 @@ def test_the_text_of_a_row_that_admits_to_private_material_is_withheld(bundle):
     }.items():
         in_row(bundle, field, value)
     assert "unpublished" not in every_tab(bundle)
+
+
+@given(st.integers(0, 72), st.integers(0, 5), st.sampled_from(["AWS key", "Hugging Face token"]))
+def test_a_secret_in_a_table_reaches_no_output(cli, copy, line, column, kind):
+    path = (bundle := copy("gpt2-ioi")) / "evidence/two-queries.csv"
+    cells = [text.split(",") for text in path.read_text().splitlines()]
+    cells[line * (line % 2)][column] = SECRETS[kind]  # half of them in the header
+    path.write_text("\n".join(map(",".join, cells)))
+    seen = repr([cli("--check", bundle, "--format", "json"), cli("passport", path)]) + every_tab(bundle)
+    assert "SECRET_DETECTED" in seen and SECRETS[kind][4:14].lower() not in seen.lower()
+
+
+@given(st.data())
+def test_a_secret_in_a_graph_reaches_no_output(cli, copy, data):
+    (path,) = (bundle := copy("synthetic-graph")).glob("graphs/*")
+    texts = sorted({value for _, value in places(json.loads(path.read_text())) if isinstance(value, str)})
+    path.write_text(path.read_text().replace(json.dumps(data.draw(st.sampled_from(texts))), f'"{TOKEN}"'))
+    scored = cli("score", path)
+    seen = repr([scored, cli("--check", bundle, "--format", "json")]) + every_tab(bundle)
+    assert TOKEN[3:12] not in seen + ("" if scored.status else every_view(load_graph(str(path))))
 
 
 def test_an_inline_prompt_is_not_shown(bundle):

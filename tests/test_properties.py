@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 
 from benchmarks import inputs
 from circuit_review.core.gates.toy import toy_gate
+from circuit_review.core.graphs.reader import load_graph
 
+from .screens import every_tab, every_view
 from .support import BUNDLES, DELETE, DOCUMENTS, ROWS, check, edit, json_values, places, put, put_in
 
 seeds = st.integers(0, 2**32)
@@ -95,6 +97,7 @@ def test_any_value_in_a_bundle_gives_a_verdict(cli, copy, name, file, data):
     edit(bundle / file, lambda document: replace_anywhere(data, document))
     form = data.draw(st.sampled_from(["text", "json", "sarif", "junit", "github", "markdown"]))
     assert_named(cli("--check", bundle, "--format", form, "--strict", "--out", "receipts"), file)
+    assert every_tab(bundle).replace("\n", "").isprintable()
 
 
 @given(st.data())
@@ -106,6 +109,8 @@ def test_any_value_in_a_graph_is_scored_or_refused(cli, tmp_path, data):
     (tmp_path / "graph.json").write_text(json.dumps(graph))
     assert_named(cli("score", "graph.json", "--format", "json"), "graph.json")
     assert_named(cli("pack", "graph.json", "--out", "packed"), "graph.json")
+    if cli("score", "graph.json").status == 0:
+        assert every_view(load_graph("graph.json")).replace("\n", "").isprintable()
 
 
 @given(st.data(), st.sampled_from(["text", "json"]))

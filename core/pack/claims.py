@@ -73,6 +73,8 @@ class Claims(NamedTuple):
 
     def path(self, name: str) -> str:
         """A file that the claims name, relative to their own."""
+        if "\0" in name:
+            raise InputError(self.file, f"{quote(name)} is not a possible file name")
         return os.path.join(os.path.dirname(self.file), os.path.expanduser(name.replace("\\", "/")))
 
     def prompts(self) -> bytes | None:

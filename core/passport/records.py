@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .. import limits
 from ..errors import InputError
 from ..jsonio import parse_object
-from ..privacy import quote
+from ..privacy import quote, scrub
 
 _LINES_ABOVE_HEADER = 100
 
@@ -22,7 +22,8 @@ class Records(NamedTuple):
 
 
 def column_name(text: str) -> str:
-    return re.sub(r"(?<=[a-z])-(?=[a-z])|\s+", "_", text.strip().lower()).replace(",", ".")
+    # A secret goes first, since it would no longer be recognised in lower case.
+    return re.sub(r"(?<=[a-z])-(?=[a-z])|\s+", "_", scrub(text).strip().lower()).replace(",", ".")
 
 
 def read_records(text: str, file: str, expected: Collection[str]) -> Records:
