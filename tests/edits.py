@@ -17,6 +17,7 @@ ROW_EDITS = [
     ("feature_visualization_summary_refs/0", 3, INVALID),
     ("feature_visualization_summary_refs/0", None, ""),
     ("graph_edges/2", "an edge", INVALID),
+    ("graph_nodes/3", "a node", f"{INVALID} GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("graph_nodes/3/node_kind", " ", INVALID),
     ("graph_nodes/3/node_id", None, f"{INVALID} GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("claim_level", "proven", INVALID),
