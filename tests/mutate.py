@@ -22,7 +22,7 @@ def mutations(node):
     """Ways to make a rule let more through, or to make it fire on less than it should."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Yield | ast.YieldFrom):
         yield ast.parse("yield from ()").body[0]
-    elif isinstance(node, ast.Raise):
+    elif isinstance(node, ast.Raise) or (isinstance(node, ast.Expr) and "problems.append(" in ast.unparse(node)):
         yield ast.Pass()
     elif isinstance(node, ast.If) and isinstance(node.test, ast.BoolOp):
         for dropped in node.test.values:

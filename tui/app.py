@@ -1,4 +1,4 @@
-"""The app around the screens: terminal, theme and command palette."""
+"""The app around the screens: terminal, theme and the order of keys."""
 
 import asyncio
 import gc

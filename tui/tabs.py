@@ -9,7 +9,7 @@ from circuit_review.core.review import Finding, counted
 from .opened import Opened
 from .views.lines import BAD, QUIET, WARN, Line, Page, page, wrap
 from .views.passport import passport_lines
-from .views.row_facts import case_lines, field_lines, is_withheld, passed_lines, source_lines
+from .views.row_facts import case_lines, field_lines, passed_lines, source_lines
 from .views.row_graph import RowGraph
 from .views.signoffs import signoff_lines
 from .views.toy import toy_page
@@ -44,7 +44,7 @@ class RowTabs:
         if self.number is None or not (bundle := self.inspection.bundle):
             return None
         row = bundle.rows[self.number]
-        return RowGraph(bundle, row, self.inspection.paths[self.number], is_withheld(row))
+        return RowGraph(bundle, row, self.inspection.paths[self.number])
 
     def page(self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]) -> Page:
         review, bundle = self.inspection.review, self.inspection.bundle

@@ -64,6 +64,11 @@ class Row(NamedTuple):
     def replay_id(self) -> str | None:
         return given(self.fields.get("replay_id"))
 
+    @property
+    def claim(self) -> Json:
+        """Empty when the row carries none, or one that is not an object."""
+        return claim if isinstance(claim := self.fields.get("claim"), dict) else {}
+
     def refs(self) -> dict[str, Place]:
         """Each evidence ref that is given, with the first place in the row that cites it."""
         get = self.fields.get
@@ -76,6 +81,10 @@ class Row(NamedTuple):
 def given(value: object) -> str | None:
     """Text that is there: null, empty and blank all count as not given."""
     return value if type(value) is str and value.strip() else None
+
+
+def admits_private_material(fields: Json) -> bool:
+    return any(fields.get(flag) for flag in EXPORT_FLAGS)
 
 
 def read_row(number: int, value: object) -> Row:

@@ -179,9 +179,8 @@ class Engine:
             trip.trace.hidden.append(hidden[0, batch.after_patch[trip.active]])
             hidden = step(layer, hidden)
         trip.trace.final = hidden[0, trip.last]
-        for site, values in (
-            prefix.sites.items() if prefix else ()
-        ):  # equal but for rounding, which would read as signal
+        # Before the prompts differ the two sides are equal but for rounding, which would read as signal.
+        for site, values in prefix.sites.items() if prefix else ():
             trip.trace.sites[site][batch.before_change] = values[batch.before_change]
         return trip.trace
 

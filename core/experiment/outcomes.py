@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from glob import escape, glob
 
 import msgspec
@@ -13,6 +14,7 @@ from ..errors import InputError
 from ..gates.evidence import cited_path
 from ..passport.claim import COMPONENT_KEYS
 from ..passport.types import Passport, claim_scope
+from ..review import Review
 from ..storage import read_file, sha256, state_path, write_atomic
 
 NOT_REPLAYED, AGREED, SAMPLED, MISMATCH = "not replayed", "agreed", "sample agreed", "mismatch"
@@ -42,9 +44,8 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def _folder(row: Row) -> str:
     """Keyed by what was measured, so that rewording a claim or adding a file does not shed a failed replay."""
-    claim = value if isinstance(value := row.fields.get("claim"), dict) else {}
-    scope = [claim_scope(claim).get(key) for key in _MODEL_AND_PROMPTS]
-    route = [claim.get(key) for key in (*COMPONENT_KEYS, "exclusions")]
+    scope = [claim_scope(row.claim).get(key) for key in _MODEL_AND_PROMPTS]
+    route = [row.claim.get(key) for key in (*COMPONENT_KEYS, "exclusions")]
     return state_path("replays", sha256(json.dumps([scope, route]).encode())[-64:])
 
 
@@ -103,10 +104,18 @@ def save_outcome(inspection: Inspection, row: Row, outcome: Outcome) -> None:
         write_atomic(path, msgspec.json.encode(outcome), mode=0o600)
 
 
-def overall(statuses: list[str]) -> str:
-    if MISMATCH in statuses or len({*statuses}) < 2:
-        return MISMATCH if MISMATCH in statuses else statuses[0] if statuses else NOT_REPLAYED
-    return ", ".join(f"{statuses.count(status)} {status}" for status in sorted({*statuses}))
+def row_status(replays: dict[int, Outcome], number: int) -> str:
+    return replays[number].status if number in replays else NOT_REPLAYED
+
+
+def overall(review: Review, replays: dict[int, Outcome]) -> str:
+    """One phrase for all the rows that have evidence to replay."""
+    counts = Counter(row_status(replays, number) for number, row in enumerate(review.rows) if row.passport)
+    if MISMATCH in counts:
+        return MISMATCH
+    if len(counts) < 2:
+        return next(iter(counts), NOT_REPLAYED)
+    return ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
 
 
 def with_replay(passport: Passport, outcome: Outcome | None) -> Passport:

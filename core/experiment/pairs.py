@@ -49,13 +49,26 @@ def read_pairs(data: bytes, file: str) -> list[Pair]:
     return pairs
 
 
+def planned_splits(data: bytes) -> dict[str, str]:
+    """Each pair's split, if the prompt file is one that names its pairs."""
+    try:
+        pairs = read_pairs(data, "")
+    except InputError:
+        return {}
+    return {pair.id: pair.split for pair in pairs if pair.id != _unnamed(pair.line)}
+
+
+def _unnamed(line: int) -> str:
+    return f"line-{line}"
+
+
 def _pair(line: bytes, file: str, number: int) -> Pair:
     record = {column_name(key): value for key, value in parse_object(line, file, number).items()}
     texts = [record.pop(key, None) for key in _TEXTS]
     for key, text in zip(_TEXTS, texts, strict=True):
         if not isinstance(text, str) or not text:
             raise InputError(file, f"the pair has no text under `{key}`", number)
-    labels = {"pair_id": f"line-{number}", "split": DISCOVERY}
+    labels = {"pair_id": _unnamed(number), "split": DISCOVERY}
     for key, value in record.items():
         if isinstance(value, str | int | float) and str(value).strip() and key and not split_name(key)[1]:
             labels[key] = str(value).strip()

@@ -59,12 +59,12 @@ def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, 
         raise ReviewError("this row has no evidence table to replay")
     row = bundle.rows[number]
     name, path = f"claim {quote(row.replay_id)}", cited_path(bundle, row, RECEIPT_REF) or ""
-    scope, table = claim_scope(row.fields.get("claim")), read_evidence(inspection.read_again(path), path)
+    scope, table = claim_scope(row.claim), read_evidence(inspection.read_again(path), path)
     stated, digest = given(scope.get("model")), given(scope.get("prompt_digest"))
     if not isinstance(table, Table) or "pair_id" not in table.labels or not (model or stated) or not digest:
         raise ReviewError(f"{name} cannot be replayed: that needs a table with `pair_id`, a model and a prompt digest")
     try:
-        route = msgspec.convert(row.fields["claim"], Route)
+        route = msgspec.convert(row.claim, Route)
     except msgspec.ValidationError:
         raise ReviewError(f"{name} cannot be replayed: its components are not as `pack` writes them") from None
     route.doses = table.doses

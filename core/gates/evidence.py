@@ -59,7 +59,13 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
     found = Evidence({}, {}, {}, [])
     has_toy = bundle.documents[ROWS_FILE].get(TOY_KEY) is not None
     off_table: dict[int, list[Problem]] = {}  # how each row's story departs from its table
-    prompts = lru_cache(maxsize=1)(lambda path: reader.read(path, limits.DOCUMENT_BYTES) if path else b"")
+
+    @lru_cache(maxsize=1)  # rows mostly share one prompt file
+    def planned(path: str | None) -> dict[str, str]:
+        from ..experiment.pairs import planned_splits
+
+        return planned_splits(reader.read(path, limits.DOCUMENT_BYTES)) if path else {}
+
     for path, rows in citing.items():
         found.states.update((row.number, "ungradable") for row in rows[RECEIPT_REF])
         try:
@@ -70,7 +76,7 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
         if rows[GRAPH_REF] and looks_like_graph(data):  # a shortcut
             _score(data, path, rows[GRAPH_REF], found)
         if rows[RECEIPT_REF] and looks_like_table(data):  # a shortcut
-            off_table |= _grade(data, path, rows[RECEIPT_REF], found, lambda row: prompts(_public_prompts(bundle, row)))
+            off_table |= _grade(data, path, rows[RECEIPT_REF], found, lambda row: planned(_public_prompts(bundle, row)))
     for number, problems in off_table.items():
         row = bundle.rows[number]
         from_table = cited_path(bundle, row, GRAPH_REF) == cited_path(bundle, row, RECEIPT_REF)
@@ -87,20 +93,17 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
 def changed_claims(bundle: Bundle, reader: Reader) -> Iterator[Problem]:
     """Call this once every file has been read."""
     for row in bundle.rows:
-        if not isinstance(claim := row.fields.get("claim"), dict):
-            continue
-        if is_frozen(claim) is False:
+        if is_frozen(row.claim) is False:
             message = "the wording, components, graph, doses, exclusions or scope differ from the frozen ones"
             yield in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", message, "claim")
-        if (path := _public_prompts(bundle, row)) and reader.digests.get(path) != claim_scope(claim).get(
-            "prompt_digest"
-        ):
+        path = _public_prompts(bundle, row)
+        if path and reader.digests.get(path) != claim_scope(row.claim).get("prompt_digest"):
             message = "the prompt file does not match the claim's prompt digest"
             yield in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", message, "toy_prompt_ref")
 
 
 def _public_prompts(bundle: Bundle, row: Row) -> str | None:
-    is_public = claim_scope(row.fields.get("claim")).get("pairs_public") is True
+    is_public = claim_scope(row.claim).get("pairs_public") is True
     return cited_path(bundle, row, "toy_prompt_ref") if is_public else None
 
 
@@ -116,13 +119,13 @@ def _score(data: bytes, path: str, rows: list[Row], found: Evidence) -> None:
 
 
 def _grade(
-    data: bytes, path: str, rows: list[Row], found: Evidence, prompts: Callable[[Row], bytes]
+    data: bytes, path: str, rows: list[Row], found: Evidence, planned: Callable[[Row], dict[str, str]]
 ) -> dict[int, list[Problem]]:
     from .table_story import judge_table
 
     off_table = {}
     try:
-        for row, passport, problems, departures in judge_table(data, path, rows, prompts):
+        for row, passport, problems, departures in judge_table(data, path, rows, planned):
             found.passports[row.number], found.states[row.number] = passport, "graded"
             found.problems.extend(problems)
             if departures is not None:

@@ -21,9 +21,9 @@ def judge_graph(data: bytes, path: str, rows: list[Row]) -> tuple[dict[int, Json
         raise InputError(path, f"the graph cannot be scored: {why_unscored(graph)}")
     scores, by_row, problems = figures(graph, digits=6), {}, []
     for row in rows:
-        left_out: dict[tuple[int | None, int | None], list[float]] = {}
-        problems += [*_story(graph, row, left_out), *score_mismatch(row, graph.scores.replacement_score)]
-        by_row[row.number] = scores | {"links_left_out_of_story": sum(map(len, left_out.values()))}
+        departures, left_out = _story(graph, row)
+        problems += [*departures, *score_mismatch(row, graph.scores.replacement_score)]
+        by_row[row.number] = scores | {"links_left_out_of_story": left_out}
     return by_row, problems
 
 
@@ -39,21 +39,24 @@ def score_mismatch(row: Row, recomputed: float) -> Iterator[Problem]:
         yield in_row(row, "REPLACEMENT_SCORE_MISMATCH", message, SCORE)
 
 
-def _story(graph: Graph, row: Row, weights: dict[tuple[int | None, int | None], list[float]]) -> Iterator[Problem]:
-    """Leaves in `weights` the file's links among the row's nodes that the row does not draw."""
-    code = "GRAPH_EDGE_NOT_IN_EVIDENCE"
+def _story(graph: Graph, row: Row) -> tuple[list[Problem], int]:
+    """How the row departs from the file, and how many of the links among its nodes it does not draw."""
+    code, problems = "GRAPH_EDGE_NOT_IN_EVIDENCE", []
     found: dict[str | None, int] = {}
     for name, kind in row.kinds.items():
         twin = graph.index.get(name + TWIN_SUFFIX) if kind == ERROR_NODE else None
         if (node := graph.index.get(name) if twin is None else twin) is None:
-            yield in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes")
+            problems.append(in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes"))
             continue
         found[name], actual = node, graph.nodes[node].kind
         if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT) else EMBEDDING):
-            yield in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
+            problems.append(
+                in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
+            )
     for name in row.features:
         if name not in graph.index:
-            yield in_row(row, code, f"feature {quote(name)} is not in the graph file", "sparse_feature_ids")
+            problems.append(in_row(row, code, f"feature {quote(name)} is not in the graph file", "sparse_feature_ids"))
+    weights: dict[tuple[int | None, int | None], list[float]] = {}
     for source, target, weight in graph.links_among(found.values()):
         weights.setdefault((source, target), []).append(weight)
     for edge in row.edges:
@@ -63,4 +66,7 @@ def _story(graph: Graph, row: Row, weights: dict[tuple[int | None, int | None], 
             measured.remove(match)  # one link backs one edge
         else:
             cause = f"has the weight {measured[0]:.6g} in" if measured else "is not in"
-            yield in_row(row, code, f"edge {edge.number + 1} {cause} the graph file", "graph_edges", edge.number)
+            problems.append(
+                in_row(row, code, f"edge {edge.number + 1} {cause} the graph file", "graph_edges", edge.number)
+            )
+    return problems, sum(map(len, weights.values()))

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from ..bundle.rows import ERROR_NODE, LOGIT, Row
-from ..errors import InputError
-from ..experiment.pairs import read_pairs
-from ..jsonio import Json
 from ..passport.claim import departures_from_plan
 from ..passport.figures import Figures
 from ..passport.passport import summary_passport, table_passport
@@ -17,7 +14,7 @@ from .problem import Problem, in_row
 
 
 def judge_table(
-    data: bytes, path: str, rows: list[Row], prompts: Callable[[Row], bytes]
+    data: bytes, path: str, rows: list[Row], planned: Callable[[Row], dict[str, str]]
 ) -> Iterator[tuple[Row, Passport, list[Problem], list[Problem] | None]]:
     """For each row: its passport, its problems, and how its story departs from the table (None for a summary)."""
     evidence = read_evidence(data, path)
@@ -26,19 +23,9 @@ def judge_table(
         return
     figures = Figures(evidence)
     for row in rows:
-        claim: Json = value if isinstance(value := row.fields.get("claim"), dict) else {}
-        changes = departures_from_plan(claim, evidence, _planned(prompts(row)))
+        changes = departures_from_plan(row.claim, evidence, planned(row))
         problems = [in_row(row, "CLAIM_CHANGED_AFTER_FREEZE", change, "claim") for change in changes]
-        yield row, table_passport(figures, claim, in_bundle=True), problems, list(_departures(row, figures))
-
-
-def _planned(prompts: bytes) -> dict[str, str]:
-    """Each pair's split, if the prompt file is one that names its pairs."""
-    try:
-        pairs = read_pairs(prompts, "")
-    except InputError:
-        return {}
-    return {pair.id: pair.split for pair in pairs if pair.id != f"line-{pair.line}"}
+        yield row, table_passport(figures, row.claim, in_bundle=True), problems, list(_departures(row, figures))
 
 
 def _departures(row: Row, figures: Figures) -> Iterator[Problem]:

@@ -56,6 +56,6 @@ def parse_level(text: str) -> str:
     return matches[0]
 
 
-def claim_scope(claim: object) -> Json:
-    scope = claim.get("scope") if isinstance(claim, dict) else None
+def claim_scope(claim: Json) -> Json:
+    scope = claim.get("scope")
     return scope if isinstance(scope, dict) else {}

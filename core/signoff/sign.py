@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import VERSION
 from ..check import Inspection, inspect_bundle
 from ..errors import InputError, RefusedError, ReviewError
-from ..experiment.outcomes import MISMATCH, NOT_REPLAYED, overall, replay_outcomes
+from ..experiment.outcomes import MISMATCH, overall, replay_outcomes, row_status
 from ..privacy import needle_kind, secret_kind
 from ..review import PASS, Options, Review, counted
 from ..storage import write_atomic
@@ -101,7 +101,7 @@ def _predicate(inspection: Inspection, decision: Decision, now: datetime, earlie
             row.replay_id,
             row.gates,
             row.level,
-            replays[number].status if number in replays else NOT_REPLAYED,
+            row_status(replays, number),
             decision.row_notes.get(row.replay_id, ""),
         )
         for number, row in enumerate(review.rows)
@@ -121,7 +121,7 @@ def _predicate(inspection: Inspection, decision: Decision, now: datetime, earlie
         rows=rows,
         cited_files=review.cited_files,
         cited_files_absent=review.cited_files_absent,
-        model_replay=overall([each.model_replay for each, row in zip(rows, review.rows, strict=True) if row.passport]),
+        model_replay=overall(review, replays),
         files=review.inputs,
         tool_version=VERSION,
         release_authorized=False,

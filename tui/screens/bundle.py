@@ -1,6 +1,5 @@
 """One bundle: its rows by four gates, and the detail of the selected row."""
 
-import os
 import time
 from collections.abc import Callable
 
@@ -17,7 +16,7 @@ from ..opened import Opened, open_bundle
 from ..settings import Settings
 from ..tabs import FINDINGS, GRAPH, PASSPORT, SIGNOFFS, SOURCES, TABS, TOY, RowTabs
 from ..views.lines import BAD, QUIET, STRONG, WARN, Line, Page, heading, line, page, wrap
-from ..views.verdicts import RowTable, header_lines
+from ..views.verdicts import RowTable, folder_name, header_lines
 from ..views.walk import Walk, Walkable
 from .base import LAST, MOVES, key
 from .dialogs import Dialog, Prompt
@@ -126,11 +125,11 @@ class BundleScreen(TabbedScreen):
     def selection_moved(self) -> None:
         super().selection_moved()
         if self.tabs:
-            number = self.shown[min(self.table.cursor, len(self.shown) - 1)] if self.shown else None
+            number = self.table.chosen(self.shown)
             self.tabs = RowTabs(self.tabs.opened, number, bool(self.settings.store.allowed_signers))
 
     def header_lines(self, width: int) -> list[Line]:
-        name = scrub(os.path.basename(os.path.abspath(self.path)))
+        name = folder_name(self.path)
         if not self.tabs:
             return [line(" ", (name, STRONG), ("  checking…", QUIET))]
         opened, review = self.tabs.opened, self.tabs.inspection.review
@@ -197,9 +196,8 @@ class BundleScreen(TabbedScreen):
 
     def action_problem(self, direction: int) -> None:
         assert self.tabs
-        rows, count = self.tabs.inspection.review.rows, len(self.shown)
-        places = ((self.table.cursor + direction * step) % count for step in range(1, count + 1))
-        self.table.point_at(next((p for p in places if rows[self.shown[p]].failed_gates), self.table.cursor))
+        rows = self.tabs.inspection.review.rows
+        self.table.seek(self.shown, direction, lambda number: rows[number].failed_gates)
         self.tab = FINDINGS
         self.selection_moved()
 

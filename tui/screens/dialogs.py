@@ -36,8 +36,8 @@ class Dialog(BaseScreen, ModalScreen[object], inherit_bindings=False):
 class Entry(Input):
     """One line of typing. It does not blink, so an idle console sends nothing."""
 
-    def __init__(self, value: str = "", id: str | None = None, password: bool = False) -> None:
-        super().__init__(visible(value), id=id, password=password, select_on_focus=False, compact=True)
+    def __init__(self, value: str = "", password: bool = False) -> None:
+        super().__init__(visible(value), password=password, select_on_focus=False, compact=True)
         self.cursor_blink = False
         self.cursor_position = len(self.value)
 
@@ -122,5 +122,5 @@ class Palette(Prompt):
         return page(lines or [line("No command matches.")], range(len(lines)))
 
     def action_accept(self) -> None:
-        if matches := self._matches():
-            self.close_with(matches[min(self.pane.cursor, len(matches) - 1)].action)
+        if chosen := self.pane.chosen(self._matches()):
+            self.close_with(chosen.action)

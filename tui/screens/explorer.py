@@ -41,7 +41,7 @@ class ExplorerScreen(TabbedScreen):
     def node(self) -> int | None:
         if self.walk:
             return self.walk.node
-        return self.shown[min(self.table.cursor, len(self.shown) - 1)] if self.shown else None
+        return self.table.chosen(self.shown)
 
     def apply_search(self) -> None:
         nodes, text = self.view.graph.nodes, self.query_text

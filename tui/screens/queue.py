@@ -90,7 +90,7 @@ class QueueScreen(BaseScreen):
 
     @property
     def selected(self) -> Entry | None:
-        return self.shown[min(self.pane.cursor, len(self.shown) - 1)] if self.shown else None
+        return self.pane.chosen(self.shown)
 
     def apply_search(self) -> None:
         """Once the reviewer has chosen a bundle, the cursor stays on it however the list moves."""
@@ -135,12 +135,10 @@ class QueueScreen(BaseScreen):
         if event.again:
             self.action_open()
 
-    def _seek(self, direction: int, wanted: Callable[[Entry], bool], start: int = 1) -> bool:
-        count = len(self.shown)
-        places = ((self.pane.cursor + direction * step) % count for step in range(start, count + start))
-        if (place := next((each for each in places if wanted(self.shown[each])), None)) is not None:
-            self.pane.cursor, self._has_moved = place, True
-        return place is not None
+    def _seek(self, direction: int, wanted: Callable[[Entry], bool]) -> bool:
+        found = self.pane.seek(self.shown, direction, wanted)
+        self._has_moved |= found
+        return found
 
     def action_problem(self, direction: int) -> None:
         if not self._seek(direction, lambda e: e.needs_attention and (e.status != PASS or e.signoff != "not signed")):

@@ -25,11 +25,8 @@ class ReplayDialog(Dialog):
         require_model_extra()
         self._claim = recorded_claim(inspection, row, settings.pairs, settings.model)
         super().__init__()
-        self._inspection, self._device, self._row_name = (
-            inspection,
-            settings.device,
-            inspection.review.rows[row].replay_id,
-        )
+        self._inspection, self._device = inspection, settings.device
+        self._row_name = inspection.review.rows[row].replay_id
         self._stage: tuple[str, float] | None = None
         self._is_cancelled = False
 

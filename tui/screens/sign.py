@@ -1,6 +1,5 @@
 """Shows what is about to be signed, and asks for the decision."""
 
-import os
 from collections import Counter
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.experiment.outcomes import NOT_REPLAYED, overall
+from circuit_review.core.experiment.outcomes import overall
 from circuit_review.core.privacy import scrub
 from circuit_review.core.review import Review, counted
 from circuit_review.core.signoff.drafts import Draft, discard_draft, save_draft
@@ -20,7 +19,7 @@ from ..opened import Opened
 from ..settings import Settings
 from ..views.keys import clickable
 from ..views.lines import QUIET, STRONG, Line, facts, line, wrap
-from ..views.verdicts import verdict
+from ..views.verdicts import folder_name, verdict
 from ..widgets.lines import Lines
 from .base import key
 from .dialogs import Dialog, Entry, Prompt
@@ -44,7 +43,7 @@ class SignDialog(Dialog):
         self._key: Key | None = None
         self._key_text = "looking for one…"
         self._is_busy = True
-        self._fields = [Entry(draft.reviewer or _last_reviewer[0], "reviewer"), Entry(draft.note, "note")]
+        self._fields = [Entry(draft.reviewer or _last_reviewer[0]), Entry(draft.note)]
         self._choices = [REJECT] if self._obstacle else [APPROVE, REJECT]
         self._choice: str | None = None
 
@@ -67,16 +66,15 @@ class SignDialog(Dialog):
     def _summary(self, width: int) -> list[Line]:
         review, replays = self._opened.inspection.review, self._opened.replays
         levels = Counter(row.level_text for row in review.rows)
-        graded = (number for number, row in enumerate(review.rows) if row.passport)
         text, colour = verdict(review.status)
         pairs = [
             ("  levels", "; ".join(f"{level} ({counted(count, 'row')})" for level, count in levels.items())),
-            ("  model", overall([replays[n].status if n in replays else NOT_REPLAYED for n in graded])),
+            ("  model", overall(review, replays)),
             ("  row notes", ", ".join(self._draft.row_notes)[:120] or "none"),
             ("  key", scrub(self._key_text)),
         ]
         return [
-            *wrap(f"Sign off {scrub(os.path.basename(os.path.abspath(self._path)))}", width, STRONG)[:1],
+            *wrap(f"Sign off {folder_name(self._path)}", width, STRONG)[:1],
             *wrap(review.summary, width, lead=line((f"  {text:<10}", f"{STRONG} {colour}"))),
             *wrap(str(review.bundle_digest), width, QUIET, "  "),
             *facts(pairs, width, 12),
@@ -130,10 +128,7 @@ class SignDialog(Dialog):
         def signed(result: tuple[str, Review]) -> None:
             discard_draft(self._path)
             _last_reviewer[0] = name
-            verb, bundle = (
-                "Approved" if choice == APPROVE else "Rejected",
-                os.path.basename(os.path.abspath(self._path)),
-            )
+            verb, bundle = "Approved" if choice == APPROVE else "Rejected", folder_name(self._path)
             self.close_with(f"{verb} {bundle}, {f'signed with {self._key.name}' if self._key else 'unsigned'}.")
 
         def unlocked(typed: object) -> None:

@@ -76,8 +76,7 @@ class TabbedScreen(BaseScreen):
         width, height = self.app.size
         self.set_class(width >= WIDE, "wide")
         lines = max(min(self.table_length() + 1, int(height * (0.55 if width >= WIDE else self.TABLE_SHARE))), 2)
-        if self.table.styles.height is None or self.table.styles.height.value != lines:
-            self.table.styles.height = lines
+        self.table.set_height(lines)
         super().redraw()
 
     def on_resize(self) -> None:

@@ -42,16 +42,13 @@ class Attribution:
 
     def label(self, index: int) -> str:
         node = self.graph.nodes[index]
+        if node.label and node.kind != ERROR_NODE:
+            return safe(node.label)
+        if node.kind == LOGIT:
+            return f"p={node.probability:.3f}"
         token = token_at(self.graph, node.position)
         where = f'at "{token}"' if token else f"at position {node.position}"
-        layer = "" if node.kind == EMBEDDING else f"L{node.layer} "
-        return safe(
-            node.label
-            if node.label and node.kind != ERROR_NODE
-            else f"p={node.probability:.3f}"
-            if node.kind == LOGIT
-            else layer + where
-        )
+        return safe(where if node.kind == EMBEDDING else f"L{node.layer} {where}")
 
     def box(self, node: int) -> Box:
         about = self.graph.nodes[node]

@@ -20,6 +20,7 @@ _SHAPES = {  # corners, the two sides, a name and a colour
     EMBEDDING: ("┌┐└┘─│", "token", ""),
     MISSING: ("┌┐└┘╌╎", "✗ not a node", BAD),
 }
+_OTHER_SHAPE = (_SHAPES[EMBEDDING][0], "node", "")
 
 
 class Box(NamedTuple):
@@ -46,7 +47,7 @@ class Arrow(NamedTuple):
 
 
 def kind_name(kind: str) -> tuple[str, str]:
-    return _SHAPES.get(kind, ("", "node", ""))[1:]
+    return _SHAPES.get(kind, _OTHER_SHAPE)[1:]
 
 
 class Canvas:
@@ -66,7 +67,7 @@ class Canvas:
                 x += size
 
     def box(self, x: int, y: int, width: int, height: int, box: Box, more: Sequence[str] = (), style: str = "") -> None:
-        frame, name, colour = _SHAPES.get(box.kind, (_SHAPES[EMBEDDING][0], "node", ""))
+        frame, name, colour = _SHAPES.get(box.kind, _OTHER_SHAPE)
         colour, inner = f"{colour} {style}".strip(), width - 2
         self.text(x, y, frame[0] + frame[4] * inner + frame[1], colour)
         self.text(x, y + height - 1, frame[2] + frame[4] * inner + frame[3], colour)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from circuit_review.core.bundle.rows import EXPORT_FLAGS, REQUIRED_REPLAY_FIELDS
+from circuit_review.core.bundle.rows import REQUIRED_REPLAY_FIELDS, admits_private_material
 from circuit_review.core.jsonio import Json
 from circuit_review.core.privacy import REDACTED, needle_kind, redact
 
@@ -43,7 +43,7 @@ def _lines(value: object, place: Steps, label: str, wanted: Steps, hidden: bool)
         yield place, f"{label}{opening}…{closing}"
         return
     yield place, label + opening
-    hidden = hidden or (isinstance(value, dict) and any(value.get(flag) for flag in EXPORT_FLAGS))
+    hidden = hidden or (isinstance(value, dict) and admits_private_material(value))
     kept = [
         (k, item) for n, (k, item) in enumerate(items) if n < _MOST_ITEMS or (*place, k) == wanted[: len(place) + 1]
     ]

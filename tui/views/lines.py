@@ -97,7 +97,7 @@ def mark(holds: bool | None) -> tuple[str, str]:
     return {True: ("✓ ", GOOD), False: ("✗ ", BAD), None: ("○ ", WARN)}[holds]
 
 
-def number(value: float, digits: int = 2, sign: str = "") -> str:
+def number(value: float, sign: str = "") -> str:
     """Fixed-point where that shows the value, so that a small weight never reads as 0."""
-    fixed = not value or 10**-digits <= abs(value) < 1e4
-    return format(value + 0.0, f"{sign}.{digits}f" if fixed else f"{sign}.1g")
+    fixed = not value or 0.01 <= abs(value) < 1e4
+    return format(value + 0.0, f"{sign}.2f" if fixed else f"{sign}.1g")

@@ -9,12 +9,12 @@ from circuit_review.core.review import ERROR, PASS, counted
 
 from .lines import BAD, QUIET, STRONG, Line, clip, fit, heading, line, spread
 from .plots import meter
-from .verdicts import SHORT_LEVELS, finding_lines, signoff_word, verdict
+from .verdicts import SHORT_LEVELS, finding_lines, folder_name, signoff_word, verdict
 
 
 def bundle_name(path: str, roots: list[str]) -> str:
     name = path.removeprefix(os.path.join(os.path.normpath(roots[0]), "")) if len(roots) == 1 else path
-    return scrub(os.path.basename(os.path.abspath(path)) if name == "." else name)
+    return folder_name(path) if name == "." else scrub(name)
 
 
 def progress_line(entries: Collection[Entry], width: int) -> Line:

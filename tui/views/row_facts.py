@@ -4,7 +4,7 @@ import os
 
 from circuit_review.core.bundle.folder import file_part
 from circuit_review.core.bundle.load import Bundle
-from circuit_review.core.bundle.rows import EXPORT_FLAGS, REQUIRED_REPLAY_FIELDS, Row
+from circuit_review.core.bundle.rows import REQUIRED_REPLAY_FIELDS, Row, admits_private_material
 from circuit_review.core.check import Inspection
 from circuit_review.core.codes import GATES
 from circuit_review.core.privacy import type_name
@@ -15,10 +15,6 @@ from .row_graph import path_count
 
 WITHHELD = "The bundle says that this holds private material, so its text is withheld."
 _MOST_LISTED = 200
-
-
-def is_withheld(row: Row) -> bool:
-    return any(row.fields.get(flag) for flag in EXPORT_FLAGS)
 
 
 def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
@@ -48,7 +44,7 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
 
 
 def field_lines(bundle: Bundle, row: Row, width: int) -> list[Line]:
-    if is_withheld(row):
+    if admits_private_material(row.fields):
         return wrap(WITHHELD, width, WARN)
     refs = list({bundle.folder.cited(ref) or file_part(ref): ref for ref in row.refs()})
     lines = [heading("Claimed features", width)]

@@ -1,7 +1,7 @@
 """A row's inline graph."""
 
 from circuit_review.core.bundle.load import Bundle
-from circuit_review.core.bundle.rows import Row
+from circuit_review.core.bundle.rows import Row, admits_private_material
 from circuit_review.core.gates.graph import why_no_path
 from circuit_review.core.gates.paths import Paths, sink_kind
 
@@ -12,8 +12,8 @@ from .walk import Walk, around
 
 
 class RowGraph:
-    def __init__(self, bundle: Bundle, row: Row, paths: Paths, withheld: bool) -> None:
-        self._bundle, self._row, self._paths, self._withheld = bundle, row, paths, withheld
+    def __init__(self, bundle: Bundle, row: Row, paths: Paths) -> None:
+        self._bundle, self._row, self._paths = bundle, row, paths
         ends = (end for edge in row.edges for end in (edge.source, edge.target))
         self.names = list(dict.fromkeys([*row.kinds, *ends]))
         index, strongest = {name: n for n, name in enumerate(self.names)}, {*paths.strongest}
@@ -33,7 +33,7 @@ class RowGraph:
         name, row = self.names[node] or "", self._row
         is_claimed = name in row.features and row.kinds.get(name) not in (None, sink_kind(row))
         breaks = not self._paths.strongest and name in self._paths.dead_ends
-        label = "" if self._withheld else safe(self._bundle.label(name))
+        label = "" if admits_private_material(row.fields) else safe(self._bundle.label(name))
         kind = row.kinds.get(name, MISSING)
         return Box(safe(name) or "(not given)", label, kind, "claimed" * is_claimed, "path breaks" * breaks)
 

@@ -1,9 +1,11 @@
 """A bundle's verdict, its table of rows and its findings."""
 
+import os
 from collections.abc import Sequence
 
 from circuit_review.core.codes import GATES, PREFIX
 from circuit_review.core.passport.types import CONTRIBUTOR, INVALID, PATTERN, SLICE, STABLE
+from circuit_review.core.privacy import scrub
 from circuit_review.core.review import BLOCKED, ERROR, PASS, Finding, Review, RowReview
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
@@ -16,6 +18,10 @@ SHORT_LEVELS = {
     STABLE: "stable",
 }
 _GATE_WIDTHS = {gate: max(len(gate) - 1, 6) + 2 for gate in GATES}
+
+
+def folder_name(path: str) -> str:
+    return scrub(os.path.basename(os.path.abspath(path)))
 
 
 def verdict(status: str) -> tuple[str, str]:

@@ -25,8 +25,8 @@ class Lines(Widget):
         if not (width := self.size.width or (self.app.size.width if self._grows else 0)):
             return
         lines = [Segment.adjust_line_length(each, width, Style()) for each in self._draw_lines(width)]
-        if self._grows and (self.styles.height is None or self.styles.height.value != len(lines)):
-            self.styles.height = len(lines)
+        if self._grows:
+            self.set_height(len(lines))
         before, self._shown = self._shown, lines
         blank = [Segment(" " * width, Style())]
         for y in range(max(len(before), len(lines))):
@@ -34,6 +34,11 @@ class Lines(Widget):
             if old != new:
                 left, right = _same_width(old, new), _same_width(old[::-1], new[::-1])
                 self.refresh(Region(left, y, max(width - left - right, 1), 1))
+
+    def set_height(self, lines: int) -> None:
+        """Only a change is passed on, since setting a style lays the screen out again."""
+        if self.styles.height is None or self.styles.height.value != lines:
+            self.styles.height = lines
 
     def render_line(self, y: int) -> Strip:
         return Strip(self._shown[y]) if y < len(self._shown) else Strip.blank(self.size.width, Style())

@@ -1,7 +1,8 @@
 """A scrolling page, with a cursor where the page has stops."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -11,6 +12,7 @@ from textual.message import Message
 from ..views.lines import QUIET, STRONG, Line, Page, line, page, spread
 from .lines import Lines
 
+Item = TypeVar("Item")
 _GUTTER = 2
 
 
@@ -36,6 +38,18 @@ class Pane(Lines):
 
     def rewind(self) -> None:
         self.cursor = self.top = 0
+
+    def chosen(self, items: Sequence[Item]) -> Item | None:
+        """The item under the cursor, for a page that has one line for each."""
+        return items[min(self.cursor, len(items) - 1)] if items else None
+
+    def seek(self, items: Sequence[Item], direction: int, wanted: Callable[[Item], object]) -> bool:
+        """Move to the next wanted item, round the end if need be."""
+        for step in range(1, len(items) + 1):
+            if wanted(items[place := (self.cursor + direction * step) % len(items)]):
+                self.cursor = place
+                return True
+        return False
 
     def move(self, steps: int) -> None:
         """A page without stops scrolls, and so does one whose last stop has more below it than fits."""
