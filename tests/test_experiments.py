@@ -122,6 +122,19 @@ def test_another_model_cannot_stand_in(cli, measured, folders, tmp_path):
     assert records(measured / "signoffs")[0]["model_replay"] == "agreed on an unconfirmed model"
 
 
+@pytest.mark.parametrize(
+    ("file", "place", "value"),
+    [("config.json", "layer_norm_epsilon", 0.5), ("tokenizer.json", "normalizer", {"type": "Lowercase"})],
+)
+def test_the_same_weights_set_up_otherwise_are_another_model(cli, measured, folders, tmp_path, file, place, value):
+    other = shutil.copytree(folders["gpt2"], tmp_path / "other")
+    (other / "results.json").write_text("{}")
+    assert cli("experiment", "replay", measured, "--model", other).status == 0
+    put(other / file, place, value)
+    assert "not the model that was measured" in cli("experiment", "replay", measured, "--model", other).err
+    assert cli("sign", measured, *APPROVE).status == 0
+
+
 def test_a_replay_that_could_not_be_kept_does_not_start(cli, measured, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(measured / ROWS))
     assert "measuring" not in (done := cli("experiment", "replay", measured)).err and done.status == 2

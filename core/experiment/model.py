@@ -23,6 +23,7 @@ from .pairs import Pair
 from .recorded import ModelSource
 
 _UNSUPPORTED = ("sliding_window", "attn_logit_softcapping", "final_logit_softcapping", "quantization_config")
+_DECISIVE_FILES = ("*.safetensors", "*.index.json", "config*.json", "*token*.json", "vocab.*", "merges.txt", "*.model")
 
 
 @contextmanager
@@ -71,15 +72,17 @@ class Model:
             raise InputError(self.source.name, f"is of type {quote(family)}, which is not supported; use {supported}")
 
     def revision(self) -> str:
-        """The hub's commit, or a digest of a folder's weights."""
-        return self.weights_digest() if self.source.is_folder else os.path.basename(self.folder)
+        """The hub's commit, or a folder's digest."""
+        return self.digest() if self.source.is_folder else os.path.basename(self.folder)
 
-    def weights_digest(self) -> str:
+    def digest(self) -> str:
+        """Of all that decides a logit: the same weights under another configuration or tokenizer are another model."""
         hasher = hashlib.sha256()
         with _loading(self.source.name):
-            for name in sorted(glob("*.safetensors", root_dir=(folder := self._weights()))):
+            folder = self._weights()
+            for name in sorted({name for pattern in _DECISIVE_FILES for name in glob(pattern, root_dir=folder)}):
                 with open(os.path.join(folder, name), "rb") as file:
-                    hasher.update(hashlib.file_digest(file, "sha256").digest())
+                    hasher.update(os.fsencode(name) + b"\0" + hashlib.file_digest(file, "sha256").digest())
         return "sha256:" + hasher.hexdigest()
 
     def _weights(self) -> str:

@@ -34,7 +34,7 @@ class Setup(NamedTuple):
     model: ModelSource
     prepend_bos: bool
     prompt_digest: str
-    weights_digest: str | None  # recorded for a model folder
+    model_digest: str | None  # recorded for a model folder
     is_unconfirmed: bool  # the reviewer has named a model, and nothing shows that it is the claim's
 
 
@@ -70,7 +70,7 @@ def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, 
     route.doses = table.doses
 
     source = ModelSource(stated or "", given(scope.get("revision")) or "", scope.get("model_source") == "folder")
-    weights = source.revision if source.revision.startswith("sha256:") else None
+    model_digest = source.revision if source.revision.startswith("sha256:") else None
     is_other = model is not None and (model != stated or source.is_folder or os.path.isdir(model))
     if model and is_other:
         source = ModelSource(model, "", os.path.isdir(model))
@@ -88,5 +88,5 @@ def recorded_claim(inspection: Inspection, number: int, pairs_file: str | None, 
             raise InputError(pairs_file, "does not match the claim's prompt digest")
     else:
         raise ReviewError(f"the prompts of {name} are not in the bundle; ask the author, and name them with --pairs")
-    setup = Setup(source, scope.get("prepend_bos") is True, digest, weights, is_other and not weights)
+    setup = Setup(source, scope.get("prepend_bos") is True, digest, model_digest, is_other and not model_digest)
     return Recorded(row, setup, route, table, read_pairs(prompts, pairs_file))

@@ -66,8 +66,9 @@ def _bench(setup: Setup, group: dict[str, Recorded], device: str) -> Bench:
     for name, claim in group.items():
         if unknown := claim.table.values.keys() - column_names(bench.plans[name]):
             raise InputError(claim.table.file, f"column {quote(min(unknown))} is not a run of this claim's components")
-    if setup.weights_digest and model.weights_digest() != setup.weights_digest:
-        raise InputError(setup.model.name, "is not the model that was measured: its weights have another digest")
+    if setup.model_digest and model.digest() != setup.model_digest:
+        cause = "is not the model that was measured: its weights, configuration or tokenizer differ"
+        raise InputError(setup.model.name, cause)
     return bench
 
 
