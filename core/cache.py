@@ -48,7 +48,7 @@ def _lookup(path: str, options: Options) -> Review | None:
     try:
         reader = Reader(folder := Folder(path))
         reader.read_rest(scan=False)
-        if reader.secrets or reader.unreadable or folder.faults or folder.changed_since():
+        if reader.secrets or reader.unreadable or reader.unopened or folder.faults or folder.changed_since():
             return None
         if folder.undigested and secret_kind("\n".join(folder.undigested)):
             return None

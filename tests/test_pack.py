@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmarks import inputs
 
 from .support import ROWS, check, codes, everything_in, put
+from .test_archives import zipped
 from .test_graphs import random_graph
 
 PROMPT = "The zebrafish of 987654 is"
@@ -78,6 +79,14 @@ def test_a_copied_file_that_holds_the_prompt_is_refused(cli, author, tmp_path, c
     author(claims)
     (tmp_path / "deltas.txt").write_text(f"first\nprompt: {PROMPT}")
     assert "deltas.txt:2: holds a prompt" in cli("pack", "claims.toml", "--out", "out").err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("text", "cause"), [(PROMPT, "holds a prompt"), ("/home/ada/run", "names a home folder")])
+def test_private_text_in_a_copied_archive_is_refused(cli, author, tmp_path, text, cause):
+    author(FROM_GRAPH)
+    (tmp_path / "deltas.txt").write_bytes(zipped(f"<si><t>{text}</t></si>" * 9))
+    assert f"deltas.txt: once unpacked, {cause}" in cli("pack", "claims.toml", "--out", "out").err
     assert not (tmp_path / "out").exists()
 
 

@@ -5,12 +5,14 @@ import io
 import json
 import os
 from itertools import islice
+from typing import IO
 
 from .. import limits
 from ..errors import InputError, os_cause
 from ..privacy import find_secrets
 from ..storage import open_regular, read_file, sha256
 from ..workers import core_count, in_threads
+from .archives import unpacked
 from .folder import OUTSIDE, Folder
 
 _CHUNK = 1 << 16  # small, so that one escape or NUL sends little down the scan's slow path
@@ -23,8 +25,9 @@ class Reader:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.digests: dict[str, str] = {}
-        self.secrets: dict[str, set[tuple[int, str]]] = {}  # path: (line, kind)
+        self.secrets: dict[str, set[tuple[int, str]]] = {}  # path: (line, kind); line 0 is inside an archive
         self.unreadable: dict[str, str] = {}
+        self.unopened: dict[str, str] = {}  # archives that were digested, but not unpacked
         self.missing_anchors: dict[str, set[str]] = {}  # fill before a file is read; each one found is taken out
 
     def read(self, path: str, limit: int) -> bytes:
@@ -52,32 +55,18 @@ class Reader:
             if path in self.folder.files or os.path.lexists(absolute):
                 self.unreadable[path] = error.cause if isinstance(error, InputError) else os_cause(error)
 
-    def _absorb(self, path: str, file: io.BufferedIOBase, scan: bool) -> None:
-        hasher = hashlib.sha256()
-        hits: list[tuple[int, int, str]] = []
-        chunk, tail, offset = file.read(_CHUNK), b"", 0
-        missing = self.missing_anchors.get(path, set())
-        spellings = {anchor: _spellings(anchor, chunk) for anchor in missing}
-        overlap = max([_OVERLAP, *(len(each) for forms in spellings.values() for each in forms)])
-        while True:
-            hasher.update(chunk)
-            if scan:
-                window = tail + chunk
-                start = max(offset - overlap, 0)
-                hits += ((start, *hit) for hit in islice(find_secrets(window), _SECRETS_PER_CHUNK))
-                missing -= {anchor for anchor in missing if any(form in window for form in spellings[anchor])}
-                # The leading bytes keep the cut from looking like the start of a word.
-                tail = b"xx" + window[-overlap:] if len(window) > overlap else window
-            offset += len(chunk)
-            if len(chunk) < _CHUNK:
-                break
-            if offset > limits.BUNDLE_BYTES:
-                raise InputError(path, "keeps growing")
-            chunk = file.read(_CHUNK)
+    def _absorb(self, path: str, file: IO[bytes], scan: bool) -> None:
+        digest, hits = _one_pass(path, file, scan, self.missing_anchors.get(path, set()))
         if path in self.folder.files:
-            self.digests[path] = "sha256:" + hasher.hexdigest()
+            self.digests[path] = digest
         if hits:
             self.secrets[path] = _with_lines(file, hits)
+        try:
+            for member in unpacked(file, path) if scan else ():
+                for *_, kind in _one_pass(path, member, scan, set())[1]:
+                    self.secrets.setdefault(path, set()).add((0, kind))
+        except InputError as error:
+            self.unopened[path] = error.cause
 
     def inputs(self) -> dict[str, str]:
         """Each path under the digest, with the digest of its content. A link counts as what it leads to."""
@@ -99,6 +88,30 @@ def bundle_digest(inputs: dict[str, str]) -> str:
     return sha256(b"".join(f"{path}\0{digest}\n".encode("utf-8", "replace") for path, digest in inputs.items()))
 
 
+def _one_pass(path: str, file: IO[bytes], scan: bool, missing: set[str]) -> tuple[str, list[tuple[int, int, str]]]:
+    """The digest, and each secret as (its window's offset, line breaks before it, kind). Anchors leave `missing`."""
+    hasher = hashlib.sha256()
+    hits: list[tuple[int, int, str]] = []
+    chunk, tail, offset = file.read(_CHUNK), b"", 0
+    spellings = {anchor: _spellings(anchor, chunk) for anchor in missing}
+    overlap = max([_OVERLAP, *(len(each) for forms in spellings.values() for each in forms)])
+    while True:
+        hasher.update(chunk)
+        if scan:
+            window = tail + chunk
+            start = max(offset - overlap, 0)
+            hits += ((start, *hit) for hit in islice(find_secrets(window), _SECRETS_PER_CHUNK))
+            missing -= {anchor for anchor in missing if any(form in window for form in spellings[anchor])}
+            # The leading bytes keep the cut from looking like the start of a word.
+            tail = b"xx" + window[-overlap:] if len(window) > overlap else window
+        offset += len(chunk)
+        if len(chunk) < _CHUNK:
+            return "sha256:" + hasher.hexdigest(), hits
+        if offset > limits.BUNDLE_BYTES:
+            raise InputError(path, "keeps growing")
+        chunk = file.read(_CHUNK)
+
+
 def _spellings(anchor: str, head: bytes) -> set[bytes]:
     """An anchor as the file's encoding and either kind of line end would spell it."""
     encoding = json.detect_encoding(head)
@@ -106,7 +119,7 @@ def _spellings(anchor: str, head: bytes) -> set[bytes]:
     return {text.encode(name) for name in encodings for text in (anchor, anchor.replace("\n", "\r\n"))}
 
 
-def _with_lines(file: io.BufferedIOBase, hits: list[tuple[int, int, str]]) -> set[tuple[int, str]]:
+def _with_lines(file: IO[bytes], hits: list[tuple[int, int, str]]) -> set[tuple[int, str]]:
     """Counting lines is as slow as hashing, so it is done only for a file that holds a secret."""
     file.seek(0)
     found, line = set(), 1

@@ -64,11 +64,12 @@ def scan_problems(reader: Reader) -> Iterator[Problem]:
     folder = reader.folder
     for path, hits in sorted(reader.secrets.items()):
         for line, kind in sorted(hits)[:_SECRETS_PER_FILE]:
-            yield Problem("SECRET_DETECTED", f"this line holds a secret: {kind}", path, line=line)
+            holder = "this line" if line else "this file, once unpacked,"
+            yield Problem("SECRET_DETECTED", f"{holder} holds a secret: {kind}", path, line=line or None)
     names = sorted((*folder.files, *folder.undigested, *folder.links))
     if secret_kind("\n".join(names)):
         for path in names:
             if named := secret_kind(path):
                 yield Problem("SECRET_DETECTED", f"a file's name holds a secret: {named}", path)
-    for path, cause in sorted({**folder.faults, **reader.unreadable}.items()):
+    for path, cause in sorted({**folder.faults, **reader.unreadable, **reader.unopened}.items()):
         yield Problem("FILE_NOT_SCANNED", f"{quote(path)} {cause}", path)

@@ -1,5 +1,6 @@
 """Source modules for a packed bundle, and the care that files copied word for word need."""
 
+import io
 import json
 import os
 import posixpath
@@ -7,6 +8,7 @@ import re
 import tomllib
 from itertools import accumulate
 
+from ..bundle.archives import unpacked
 from ..errors import InputError
 from ..gates.source import CLASSIFICATION
 from ..jsonio import Json, decode
@@ -90,19 +92,26 @@ def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
             size = max(len(whole) * 3 // 4, _SHORTEST_TELLING_PROMPT)
             telling |= {whole[:size], whole[-size:]} if len(whole) >= size else set()
     for path, data in files.items():
-        letters = _letters(data) if telling else b""
-        if (at := max(map(letters.find, telling), default=-1)) >= 0:
-            ends = accumulate(len(_letters(line)) for line in data.split(b"\n"))
-            raise InputError(
-                path,
-                "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
-                "--public-prompt (a graph's) or `pairs_public = true` (the pairs')",
-                1 + sum(end <= at for end in ends),
-            )
-        if line := home_folder_line(data):
-            raise InputError(
-                path, "names a home folder, and would be copied into the bundle; use a relative path", line
-            )
+        if found := _private_part(data, telling):
+            raise InputError(path, *found)
+        for member in unpacked(io.BytesIO(data), path):
+            if found := _private_part(member.read(), telling):
+                raise InputError(path, f"once unpacked, {found[0]}")
+
+
+def _private_part(data: bytes, telling: set[bytes]) -> tuple[str, int] | None:
+    """The cause and its line."""
+    letters = _letters(data) if telling else b""
+    if (at := max(map(letters.find, telling), default=-1)) >= 0:
+        ends = accumulate(len(_letters(line)) for line in data.split(b"\n"))
+        cause = (
+            "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
+            "--public-prompt (a graph's) or `pairs_public = true` (the pairs')"
+        )
+        return cause, 1 + sum(end <= at for end in ends)
+    if line := home_folder_line(data):
+        return "names a home folder, and would be copied into the bundle; use a relative path", line
+    return None
 
 
 def _letters(data: bytes) -> bytes:
