@@ -36,6 +36,7 @@ def run(options, scratch, chance):
         ("a queue of 1,000", queue, "PASS"),
         ("a graph of 35,000 links", [graphs[35_000]], "What drives it"),
         ("a graph of 500,000 links", [graphs[500_000]], "What drives it"),
+        ("the lab", ["lab"], "interaction"),
     ):
         rounds = [
             (_first_frame([COMMAND, *arguments], sign), _first_frame([sys.executable, "-c", _EMPTY_APP], "ready"))
@@ -53,6 +54,9 @@ def run(options, scratch, chance):
     with Terminal(COMMAND, inputs.FIXTURES / "bundles/gpt2-ioi") as terminal:
         terminal.wait_for("held back by")
         _keys("cursor key, passports", terminal, b"j", b"j", b"k", b"k")
+    with Terminal(COMMAND, "lab") as terminal:
+        terminal.wait_for("interaction")
+        _keys("changing a setting in the lab", terminal, b"l", b"h")
     with Terminal(COMMAND, *queue) as terminal:
         terminal.wait_for("PASS")
         _keys("cursor key, queue while it fills", terminal, DOWN, count=10, quiet=0.005)

@@ -1,4 +1,4 @@
-"""Scoring and packing graphs, and grading tables."""
+"""Scoring and packing graphs, grading tables, and the small commands around them."""
 
 import sys
 
@@ -33,6 +33,9 @@ def run(options, scratch, chance):
         (scratch / "claims.toml").write_text(claim)
         show(f"pack {links:,} links", once([COMMAND, "pack", scratch / "claims.toml", "--out", scratch / "packed"]))
         show("  check it", *side_by_side(1, [COMMAND, "--check", scratch / "packed", "--no-cache"]))
+    show("freeze", *side_by_side(options.runs, [COMMAND, "freeze", inputs.FIXTURES / "ioi/claims.toml"]))
+    show("init", once([COMMAND, "init", scratch / "new.toml"]))
+    show("explain", *side_by_side(options.runs, [COMMAND, "explain", "GRAPH_PATH_REQUIRED"]))
 
     for pairs in (100, 10_000, 100_000):
         rows = (row | {"split": "holdout"} for row in inputs.table_rows(chance, pairs))
