@@ -181,3 +181,11 @@ def test_nothing_in_a_bundle_is_run(bundle, tmp_path):
     put(bundle / MANIFEST, "modules/0/module_id", "json")
     assert spawn("--check", cwd=bundle).status == 0
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_link_to_a_missing_bundle_is_not_passed_over(cli, bundle, tmp_path):
+    (queue := tmp_path / "queue").mkdir()
+    (queue / "present").symlink_to(bundle)
+    assert cli("--check", queue).status == 0
+    (queue / "unmounted").symlink_to(tmp_path / "disk/bundle")
+    assert "unmounted" in (done := cli("--check", queue)).out and done.status == 2

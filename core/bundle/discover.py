@@ -52,6 +52,7 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
         for name, entry in sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ():
             if name.startswith(".") or name in _NOT_SEARCHED or (in_bundle and entry.is_symlink()):
                 continue
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            # A link that leads nowhere may stand for a bundle on a disk that is not mounted.
+            if (os.path.isdir(entry) or not os.path.exists(entry)) if entry.is_symlink() else entry.is_dir():
                 target = os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, name)
                 pending.append((os.path.normpath(entry.path), target, in_bundle))
