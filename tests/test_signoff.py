@@ -1,4 +1,5 @@
 import base64
+import gzip
 import hashlib
 import json
 import os
@@ -201,6 +202,16 @@ def test_a_rejection_is_not_shed_by_damage_or_by_naming_another_folder(sign, ver
     assert "may be a rejection" in (done := verify("--signoffs", "apart")).out and done.status == 1
     record.unlink()
     assert verify("--signoffs", "apart").status == 0
+
+
+@pytest.mark.parametrize("rewrite", [bytes, gzip.compress])
+def test_a_rejection_is_not_shed_by_a_new_suffix(sign, verify, new_key, bundle, rewrite):
+    sign("b@lab", new_key("b@lab"), "reject")
+    (record,) = (bundle / "signoffs").iterdir()
+    sign("a@lab", new_key("a@lab"))
+    record.with_suffix(".json.old").write_bytes(rewrite(record.read_bytes()))
+    record.unlink()
+    assert "reject" in (done := verify()).out and done.status == 1
 
 
 def test_an_empty_path_is_not_the_current_folder(cli, sign, new_key, signers, bundle, monkeypatch):

@@ -14,6 +14,7 @@ from . import ssh
 from .record import APPROVE, REJECT, NewerFormatError, Predicate, Statement, open_record, signed_bytes
 
 TRUSTED, UNTRUSTED, UNSIGNED, TAMPERED, UNREADABLE = "trusted", "untrusted", "unsigned", "tampered", "unreadable"
+_REJECTION_MARK = f"-{REJECT}-"  # in a record's file name
 
 
 class Store(NamedTuple):
@@ -48,7 +49,7 @@ class Signoff(NamedTuple):
 
     @property
     def may_hide_rejection(self) -> bool:
-        return self.trust == UNREADABLE or (self.trust == TAMPERED and f"-{REJECT}-" in self.file)
+        return self.trust == UNREADABLE or (self.trust == TAMPERED and _REJECTION_MARK in self.file)
 
     @property
     def headline(self) -> str:
@@ -76,12 +77,12 @@ def read_signoffs(bundle: str, digest: str | None, store: Store) -> list[Signoff
 def _read_folder(folder: str, bundle: str, digest: str | None, store: Store) -> Iterator[Signoff]:
     names = []
     try:
-        names = [name for name in os.listdir(folder) if name.endswith(".json") and not name.startswith(".")]
+        names = [name for name in os.listdir(folder) if not name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:
         yield Signoff(SIGNOFFS, UNREADABLE, cause=f"cannot be listed: {os_cause(error)}")
-    for name in names:
+    for name in (name for name in names if name.endswith(".json") or _REJECTION_MARK in name):
         try:
             data = read_file(os.path.join(folder, name), limits.DOCUMENT_BYTES, name, os.O_NOFOLLOW)
         except InputError as error:
