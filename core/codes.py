@@ -205,7 +205,7 @@ CODES = {
         SECRET_DETECTED=("A file holds a credential.", "Revoke the credential, then delete it from the file."),
         FILE_NOT_SCANNED=(
             "Something in the folder cannot be digested and scanned for secrets.",
-            "Replace it with a readable, uncompressed, regular file that has a UTF-8 name, or delete it.",
+            "Replace it with a readable, regular, plain file that has a UTF-8 name, or delete it.",
         ),
         NEGATIVE_CASE_MISSING=(
             "A row that must be refused was not refused for its reason.",

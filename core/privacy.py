@@ -40,6 +40,7 @@ _SECRET = "|".join(SECRET_PATTERNS.values())
 _NEEDLE = "|".join(PRIVATE_NEEDLES.values())
 _ABSOLUTE_PATH = r"""^(?:/[\w.-]+[/.]\w|~/|[A-Za-z]:[\\/]\w|\\\\\w)|file:/|[\s"'=(]/[\w.-]+/[\w.-]"""
 _ESCAPED_ASCII = r"\\u00[2-7]"
+_END_OF_RUN = r"</(?:\w:)?t></(?:\w:)?r>"  # Office files cut their text wherever its style changes
 
 
 @cache
@@ -61,11 +62,17 @@ def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def plain_ascii(data: bytes) -> bytes:
+    """The data with its ASCII text whole, though stored in UTF-16 or UTF-32, as JSON escapes or as styled runs."""
+    data = re.sub(rb"\\u00([2-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), data.replace(b"\0", b""))
+    return re.sub(rf"{_END_OF_RUN}(?:<[^<>\n]*>)+".encode(), b"", data)
+
+
 def find_secrets(data: bytes) -> Iterator[tuple[int, str]]:
-    """Yield (line breaks before it, kind) for each secret, whether plain, in UTF-16 or behind JSON escapes."""
-    if not _compiled(rf"{_SECRET}|\x00|{_ESCAPED_ASCII}").search(data):
+    """Yield (line breaks before it, kind) for each secret."""
+    if not _compiled(rf"{_SECRET}|\x00|{_ESCAPED_ASCII}|{_END_OF_RUN}").search(data):
         return
-    plain = re.sub(rb"\\u00([2-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), data.replace(b"\0", b""))
+    plain = plain_ascii(data)
     for view in (data,) if plain == data else (data, plain):
         line = position = 0
         for match in _compiled(_SECRET).finditer(view):

@@ -1,6 +1,8 @@
+import html
 import json
 import random
 import re
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks import inputs
 
-from .support import ROWS, check, codes, everything_in, put
+from .support import ROWS, TOKEN, check, codes, everything_in, put
 from .test_archives import zipped
 from .test_graphs import random_graph
 
@@ -87,6 +89,37 @@ def test_private_text_in_a_copied_archive_is_refused(cli, author, tmp_path, text
     author(FROM_GRAPH)
     (tmp_path / "deltas.txt").write_bytes(zipped(f"<si><t>{text}</t></si>" * 9))
     assert f"deltas.txt: once unpacked, {cause}" in cli("pack", "claims.toml", "--out", "out").err
+    assert not (tmp_path / "out").exists()
+
+
+SPELLINGS = {
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-32": lambda text: text.encode("utf-32-le"),
+    "xlsx": lambda text: zipped(f"<si><t>{html.escape(text, quote=False)}</t></si>"),
+    "attribute": lambda text: f'<a title="{html.escape(text)}">'.encode(),
+    "tags": lambda text: "".join(f"<span class=token>{html.escape(each)}</span>" for each in text).encode(),
+    "url": lambda text: f"https://example.org/?q={quote(text, safe='')}".encode(),
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_private_text_is_refused_however_a_file_spells_it(cli, author, tmp_path, spell):
+    prompt = "If Zoë's <dose> at Smith & Sons is > 5 then"
+    author(FROM_TABLE + 'inhibition = "deltas.txt"')
+    (tmp_path / "pairs.jsonl").write_text(json.dumps({"clean": prompt}))
+    for text, cause in ((prompt, "holds a prompt"), ("/home/ada/run", "names a home folder")):
+        (tmp_path / "deltas.txt").write_bytes(spell(text))
+        assert cause in cli("pack", "claims.toml", "--out", "out").err
+        assert not (tmp_path / "out").exists()
+    (tmp_path / "deltas.txt").write_bytes(spell("Zoë's & <other> results"))
+    assert cli("pack", "claims.toml", "--out", "out").status == 0
+
+
+def test_a_secret_is_never_copied(cli, author, tmp_path):
+    author(FROM_GRAPH)
+    (tmp_path / "deltas.txt").write_text(f"first\nkey = {TOKEN}")
+    done = cli("pack", "claims.toml", "--out", "out")
+    assert "deltas.txt:2: holds a secret" in done.err and TOKEN not in done.err
     assert not (tmp_path / "out").exists()
 
 

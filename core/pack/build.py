@@ -19,7 +19,8 @@ from ..privacy import quote
 from ..storage import read_file
 from .anonymise import anonymous_graph, graph_prompts, opaque_ids
 from .claims import Claim, Claims, frozen_claim, load_claims, parse_claims
-from .sources import Sources, refuse_private
+from .leaks import refuse_private
+from .sources import Sources
 from .stories import Story, claimed_features, graph_story, table_story
 from .write import packed_files, write_bundle
 

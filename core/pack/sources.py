@@ -1,23 +1,18 @@
-"""Source modules for a packed bundle, and the care that files copied word for word need."""
+"""Source modules for a packed bundle."""
 
-import io
 import json
 import os
 import posixpath
 import re
 import tomllib
-from itertools import accumulate
 
-from ..bundle.archives import unpacked
 from ..errors import InputError
 from ..gates.source import CLASSIFICATION
 from ..jsonio import Json, decode
-from ..privacy import home_folder_line, needle_kind, redact
+from ..privacy import needle_kind, redact
 from ..storage import sha256
 from .claims import Claims
 
-_SHORTEST_TELLING_PROMPT = 10  # letters; anything shorter turns up by chance
-_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _PLAIN_WORDS = {"graph", "graphs", "attribution", "inhibition", "injection", "json", "csv", "txt"}
 
 
@@ -82,39 +77,3 @@ def _anchors(data: bytes) -> list[str]:
     head = data[: 1 << 16]
     found = re.findall(rb'(?m)^(?:def \w+|class \w+|id = "[ -~]+")', head) or re.findall(rb"[!-~][ -~]{7,59}", head)
     return [text for line in found[:3] if redact(text := line.decode()) == text]
-
-
-def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
-    """Most of a prompt is enough, whatever its case, spacing or punctuation: a list of its tokens tells as much."""
-    telling = set()
-    for prompt in prompts:
-        for whole in map(_letters, (prompt.encode(), json.dumps(prompt).encode(), prompt.encode("utf-16-le"))):
-            size = max(len(whole) * 3 // 4, _SHORTEST_TELLING_PROMPT)
-            telling |= {whole[:size], whole[-size:]} if len(whole) >= size else set()
-    for path, data in files.items():
-        if found := _private_part(data, telling):
-            raise InputError(path, *found)
-        for member in unpacked(io.BytesIO(data), path):
-            if found := _private_part(member.read(), telling):
-                raise InputError(path, f"once unpacked, {found[0]}")
-
-
-def _private_part(data: bytes, telling: set[bytes]) -> tuple[str, int] | None:
-    """The cause and its line."""
-    letters = _letters(data) if telling else b""
-    if (at := max(map(letters.find, telling), default=-1)) >= 0:
-        ends = accumulate(len(_letters(line)) for line in data.split(b"\n"))
-        cause = (
-            "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
-            "--public-prompt (a graph's) or `pairs_public = true` (the pairs')"
-        )
-        return cause, 1 + sum(end <= at for end in ends)
-    if line := home_folder_line(data):
-        return "names a home folder, and would be copied into the bundle; use a relative path", line
-    return None
-
-
-def _letters(data: bytes) -> bytes:
-    for spacing in (rb"\n", rb"\u0120", rb"\u2581", "Ġ".encode(), "▁".encode()):  # as tokenizers and JSON write it
-        data = data.replace(spacing, b"")
-    return data.translate(None, _NOT_LETTERS).lower()
