@@ -69,6 +69,7 @@ def run(claims: Claims, out: str, device: str, progress: Progress) -> None:
         routes[claim.id] = msgspec.convert(record, Route)
     claims.scope.prompt_digest = scope["prompt_digest"]
     builder.add_sources(claims)
+    builder.refuse_leaks()
 
     model = _model(claims, device)
     bench = Bench(model, pairs, routes, claims.scope.prepend_bos, claims.file)

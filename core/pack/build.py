@@ -75,6 +75,8 @@ class Builder:
         self._copied[claims.file] = self._sources.add_claims(claims, self.public_prompt)
         for name in claims.sources:
             self._sources.add(name, self._copy(claims.path(name)))
+
+    def refuse_leaks(self) -> None:
         refuse_private(self._copied, self._private_prompts)
 
     def _copy(self, path: str) -> bytes:
@@ -184,7 +186,7 @@ class Builder:
         }
 
     def write(self) -> None:
-        refuse_private(self._copied, self._private_prompts)
+        self.refuse_leaks()
         exports = dict.fromkeys(list(rows.EXPORT_FLAGS)[:2], False)
         documents = {
             ROWS_FILE: {"attribution_replays": self._rows},

@@ -74,15 +74,19 @@ def read_signoffs(bundle: str, digest: str | None, store: Store) -> list[Signoff
     return sorted(found, key=lambda each: (each.predicate.time if each.predicate else "", each.file), reverse=True)
 
 
+def _is_record_name(name: str) -> bool:
+    return not name.startswith(".") and (name.endswith(".json") or _REJECTION_MARK in name)
+
+
 def _read_folder(folder: str, bundle: str, digest: str | None, store: Store) -> Iterator[Signoff]:
     names = []
     try:
-        names = [name for name in os.listdir(folder) if not name.startswith(".")]
+        names = list(filter(_is_record_name, os.listdir(folder)))
     except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:
         yield Signoff(SIGNOFFS, UNREADABLE, cause=f"cannot be listed: {os_cause(error)}")
-    for name in (name for name in names if name.endswith(".json") or _REJECTION_MARK in name):
+    for name in names:
         try:
             data = read_file(os.path.join(folder, name), limits.DOCUMENT_BYTES, name, os.O_NOFOLLOW)
         except InputError as error:
