@@ -46,6 +46,7 @@ RARER_COMPRESSORS = [
     zlib.compress,
     lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
     lambda data: b"#!/usr/bin/python3\n" + zipped(data),
+    lambda data: b"#!/bin/sh\n" + zipped(data)[:-2] + b"\xff\xff" + b"c" * 0xFFFF,  # the longest comment
     lambda data: bz2.compress(b"") + bz2.compress(data),
     lambda data: lzma.compress(b"first") + bytes(40_000) + lzma.compress(data),
     lambda data: gzip.compress(data[:410]) + gzip.compress(data[410:]) + bytes(512),

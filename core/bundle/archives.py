@@ -13,6 +13,7 @@ from ..errors import InputError
 _BLOCK = 1 << 14
 _HEAD_BYTES = 265
 _ZIP_START, _ZIP_END, _ZIP_END_BYTES = b"PK\x03\x04", b"PK\x05\x06", 22
+_ZIP_COMMENT_BYTES = 0xFFFF
 _SIGNATURES = re.compile(
     rb"(?s)(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0|\x5d\0\0..\xff{8})"
     rb"|(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar(?:\x0000|  \0)|.{99}\0[0-7 \0]{48}[0-7]{6}\0 )"
@@ -75,7 +76,7 @@ def _kind(file: IO[bytes]) -> str | None:
 
 def _ends_as_zip(file: IO[bytes]) -> bool:
     """A zip's index is at its end, so a script may precede it. `is_zipfile` also accepts chance matches."""
-    file.seek(max(file.seek(0, os.SEEK_END) - _BLOCK, 0))
+    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP_END_BYTES - _ZIP_COMMENT_BYTES, 0))
     tail = file.read()
     end = tail.rfind(_ZIP_END) + _ZIP_END_BYTES
     return end >= _ZIP_END_BYTES and int.from_bytes(tail[end - 2 : end], "little") == len(tail) - end
