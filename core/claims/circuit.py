@@ -1,0 +1,65 @@
+"""A circuit: the edges, or the heads and blocks, that are said to carry a task."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from .components import EMBEDDING, LOGITS, Component, ModelShape
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Edge(NamedTuple):
+    source: Component  # the embedding, a head or a block
+    target: Component  # a head with its q, k or v, a block, or the logits
+
+    def __str__(self) -> str:
+        return f"{self.source}->{self.target}"
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """It has either edges or groups of components."""
+
+    edges: tuple[Edge, ...] = ()
+    scores: Mapping[Edge, float] = field(default_factory=dict)  # may cover edges outside the circuit
+    groups: Mapping[str, tuple[Component, ...]] = field(default_factory=dict)
+    shape: ModelShape | None = None  # where its file states one
+
+    @cached_property
+    def components(self) -> tuple[Component, ...]:
+        return tuple(dict.fromkeys(each for group in self.groups.values() for each in group))
+
+    @cached_property
+    def live_edges(self) -> tuple[Edge, ...]:
+        return without_dead_edges(self.edges)
+
+    def to_networkx(self) -> "nx.MultiDiGraph":
+        """Nodes are named as in a claim. An edge's key is the input that it reaches: q, k, v or `in`."""
+        import networkx as nx
+
+        graph = nx.MultiDiGraph()
+        nodes = [component.node for component in self.components]
+        nodes += [end.node for edge in self.edges for end in edge]
+        for node in dict.fromkeys(nodes):
+            graph.add_node(str(node), kind=node.kind.value, layer=node.layer)
+        live = set(self.live_edges)
+        for edge in self.edges:
+            key = edge.target.input or "in"
+            graph.add_edge(str(edge.source), str(edge.target.node), key, score=self.scores.get(edge), live=edge in live)
+        return graph
+
+
+def without_dead_edges(edges: Iterable[Edge]) -> tuple[Edge, ...]:
+    """A dead edge lies on no path from the embedding to the logits."""
+    import networkx as nx
+
+    edges = tuple(edges)
+    node_of = {target: target.node for target in {edge.target for edge in edges}}
+    graph = nx.DiGraph({(edge.source, node_of[edge.target]) for edge in edges})
+    graph.add_nodes_from((EMBEDDING, LOGITS))
+    fed = nx.descendants(graph, EMBEDDING) | {EMBEDDING}
+    read = nx.ancestors(graph, LOGITS) | {LOGITS}
+    return tuple(edge for edge in edges if edge.source in fed and node_of[edge.target] in read)
