@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..jsonio import parse_object
-from ..passport.records import column_name
 from ..passport.table import DISCOVERY, read_split, split_name
 from ..privacy import quote
+from ..records import column_name
 
 _TEXTS = ("clean", "corrupt", "answer", "distractor")
 

@@ -13,7 +13,7 @@ from .. import limits
 from ..errors import InputError
 from ..jsonio import Json, decode, parse_object
 from ..privacy import quote
-from .records import Records, read_records
+from ..records import Records, read_records
 
 REQUIRED_RUNS = ("clean", "corrupt", "denoise", "noise")
 LOSS_RUNS = ("noise", "ablate_mean", "ablate_zero")

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .. import limits
-from ..errors import InputError
-from ..jsonio import parse_object
-from ..privacy import quote, scrub
+from . import limits
+from .errors import InputError
+from .jsonio import parse_object
+from .privacy import quote, scrub
 
 _LINES_ABOVE_HEADER = 100
 
