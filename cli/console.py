@@ -71,7 +71,7 @@ def _open_file(path: str) -> int:
         from circuit_review.tui.screens.passport import PassportScreen
 
         return run_console(lambda: PassportScreen(name, passport), needs_ascii())
-    from circuit_review.core.graphs.reader import load_graph
+    from circuit_review.core.evidence.graphs.reader import load_graph
 
     graph = load_graph(path)
     from circuit_review.tui.app import run_console

@@ -141,7 +141,7 @@ def _row_name(row: Row) -> str:
 def _findings(bundle: Bundle, problems: list[Problem]) -> tuple[Finding, ...]:
     if not problems:
         return ()
-    from .bundle.locate import Locator
+    from .locate import Locator
 
     located = {problem.file for problem in problems if problem.line is None} & bundle.texts.keys()
     locators = {name: Locator(bundle.texts[name]) for name in located}

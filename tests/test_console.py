@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from circuit_review.core.graphs.reader import load_graph
+from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.queue import Queue
 from circuit_review.core.signoff.history import Store
 from circuit_review.tui.screens.bundle import BundleScreen

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuit_review.core.graphs.explore import neuronpedia_url
-from circuit_review.core.graphs.reader import load_graph
+from circuit_review.core.evidence.graphs.explore import neuronpedia_url
+from circuit_review.core.evidence.graphs.reader import load_graph
 
 from .support import DELETE, put_in
 

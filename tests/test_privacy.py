@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from circuit_review.cli.formats import FORMATS
-from circuit_review.core.graphs.reader import load_graph
+from circuit_review.core.evidence.graphs.reader import load_graph
 
 from .screens import every_tab, every_view
 from .support import (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from circuit_review.core.graphs.reader import load_graph
+from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.passport.passport import file_passport
 from circuit_review.core.queue import Queue
 from circuit_review.tui.app import Console

@@ -1,8 +1,8 @@
 """`circuit-review score`"""
 
 from circuit_review.core.errors import InputError
-from circuit_review.core.graphs.reader import load_graph
-from circuit_review.core.graphs.summary import summarise
+from circuit_review.core.evidence.graphs.reader import load_graph
+from circuit_review.core.evidence.graphs.summary import summarise
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import scrub
 from circuit_review.core.review import counted

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from ..jsonio import Json, finite, objects, strings
-
-FEATURE, ERROR_NODE, LOGIT, EMBEDDING = "sparse_feature", "public_error_node", "output_logit", "token_embedding"
+from ..locate import Place
 
 SCORE = "replacement_model_approximation_score"
 BUDGET = "uninterpretable_error_node_budget"
@@ -42,8 +41,6 @@ REQUIRED_REPLAY_FIELDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys((*EVIDENCE_REFS, "target_ref"), (str, type(None))),
     **dict.fromkeys((*FORBIDDEN_FLAGS, "body_in_receipt"), (bool,)),
 }
-
-Place = tuple[str | int, ...]
 
 
 class Edge(NamedTuple):

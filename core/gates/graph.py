@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..bundle.rows import BUDGET, ERROR_NODE, LOGIT, Edge, Row, given
+from ..bundle.rows import BUDGET, Edge, Row, given
+from ..evidence.graphs.kinds import ERROR_NODE, LOGIT
 from ..jsonio import objects
 from ..privacy import quote
 from ..review import counted

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from ..bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT, SCORE, Row
+from ..bundle.rows import SCORE, Row
 from ..errors import InputError
-from ..graphs.graph import Graph
-from ..graphs.reader import read_graph
-from ..graphs.summary import SCORE_TOLERANCE, figures, why_unscored
-from ..graphs.twins import TWIN_SUFFIX
+from ..evidence.graphs.graph import Graph
+from ..evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from ..evidence.graphs.reader import read_graph
+from ..evidence.graphs.summary import SCORE_TOLERANCE, figures, why_unscored
+from ..evidence.graphs.twins import TWIN_SUFFIX
 from ..jsonio import Json, finite
 from ..privacy import quote
 from .problem import Problem, in_row

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from ..bundle.rows import ERROR_NODE, LOGIT, Edge, Row
+from ..bundle.rows import Edge, Row
+from ..evidence.graphs.kinds import ERROR_NODE, LOGIT
 
 _MOST_PATHS = 10**1000  # JSON readers refuse much longer integers
 

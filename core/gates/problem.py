@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ..bundle.folder import ROWS_FILE
-from ..bundle.rows import Place, Row
+from ..bundle.rows import Row
+from ..locate import Place
 
 
 class Problem(NamedTuple):

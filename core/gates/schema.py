@@ -12,11 +12,11 @@ from ..bundle.rows import (
     REQUIRED_REPLAY_FIELDS,
     SCORE,
     SUMMARY_REFS,
-    Place,
     Row,
     given,
 )
 from ..jsonio import finite, objects, strings
+from ..locate import Place
 from ..passport.types import LEVELS
 from ..privacy import may_hold_needle, needle_kind, quote, type_name
 from .problem import Problem, in_row

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from ..bundle.rows import ERROR_NODE, LOGIT, Row
+from ..bundle.rows import Row
+from ..evidence.graphs.kinds import ERROR_NODE, LOGIT
 from ..passport.claim import departures_from_plan
 from ..passport.figures import Figures
 from ..passport.passport import summary_passport, table_passport

@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from ..bundle.rows import LOGIT
-from ..graphs.explore import source_set
-from ..graphs.graph import Graph
+from ..evidence.graphs.explore import source_set
+from ..evidence.graphs.graph import Graph
+from ..evidence.graphs.kinds import LOGIT
 from ..jsonio import Json, strings
 
 

@@ -10,8 +10,9 @@ from ..bundle import rows
 from ..bundle.folder import CATALOG_FILE, POLICY_FILE, PROTOCOL_FILE, ROWS_FILE, SOURCES_FILE
 from ..bundle.load import BUNDLE_FORMAT_VERSION
 from ..errors import InputError
+from ..evidence.graphs.kinds import ERROR_NODE
+from ..evidence.graphs.reader import read_graph
 from ..gates.bundle_wide import IMPORT_STATUS, REQUIRED_AUTHORITY, ROUTE
-from ..graphs.reader import read_graph
 from ..jsonio import Json, dump, parse_object, strings
 from ..passport.figures import Figures
 from ..passport.table import Table, read_evidence, without_prose
@@ -173,7 +174,7 @@ class Builder:
             "graph_nodes": [{"node_id": name, "node_kind": kind} for name, kind in story.kinds.items()],
             "graph_edges": [{"source": s, "target": t, "weight": weight} for s, t, weight in story.edges],
             rows.SCORE: story.score,
-            rows.BUDGET: [*story.kinds.values()].count(rows.ERROR_NODE),
+            rows.BUDGET: [*story.kinds.values()].count(ERROR_NODE),
             rows.SUMMARY_REFS: [summary],
             **{field: refs.get(field) for field in rows.EVIDENCE_REFS},
             "target_ref": f"{ROWS_FILE}::{claim.id}",

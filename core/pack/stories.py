@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bundle.rows import ERROR_NODE, FEATURE, LOGIT
 from ..errors import InputError
-from ..graphs.graph import Floats, Graph, Indices
-from ..graphs.summary import why_unscored
+from ..evidence.graphs.graph import Floats, Graph, Indices
+from ..evidence.graphs.kinds import ERROR_NODE, FEATURE, LOGIT
+from ..evidence.graphs.summary import why_unscored
 from ..passport.figures import Figures
 from ..passport.story import CANDIDATE, OTHER_ROUTES, OUTPUT, RECEIVERS, measured_story
 from ..privacy import quote

@@ -260,7 +260,7 @@ class BundleScreen(TabbedScreen):
         assert self.tabs and self.tabs.number is not None and self.tabs.inspection.bundle
         bundle = self.tabs.inspection.bundle
         inspection, path = self.tabs.inspection, cited_path(bundle, bundle.rows[self.tabs.number], GRAPH_REF) or ""
-        from circuit_review.core.graphs.reader import read_graph
+        from circuit_review.core.evidence.graphs.reader import read_graph
 
         from .explorer import ExplorerScreen
 

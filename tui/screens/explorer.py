@@ -1,6 +1,6 @@
 """A whole attribution graph."""
 
-from circuit_review.core.graphs.graph import Graph
+from circuit_review.core.evidence.graphs.graph import Graph
 
 from ..views.attribution import Attribution
 from ..views.layer_map import map_lines

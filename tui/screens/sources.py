@@ -7,9 +7,9 @@ import subprocess
 
 from textual.app import SuspendNotSupported
 
-from circuit_review.core.bundle.locate import Locator
 from circuit_review.core.check import Inspection
 from circuit_review.core.errors import ReviewError
+from circuit_review.core.locate import Locator
 from circuit_review.core.storage import is_inside
 
 from ..views.excerpt import excerpt

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 
-from circuit_review.core.bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
-from circuit_review.core.graphs.explore import neuronpedia_url, path_strengths, strongest_routes, token_at
-from circuit_review.core.graphs.graph import Floats, Graph, Scores
-from circuit_review.core.graphs.summary import caveats, why_unscored
+from circuit_review.core.evidence.graphs.explore import neuronpedia_url, path_strengths, strongest_routes, token_at
+from circuit_review.core.evidence.graphs.graph import Floats, Graph, Scores
+from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from circuit_review.core.evidence.graphs.summary import caveats, why_unscored
 from circuit_review.core.review import counted
 
 from .diagram import Arrow, Box, kind_name

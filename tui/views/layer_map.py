@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from circuit_review.core.bundle.rows import ERROR_NODE
-from circuit_review.core.graphs.explore import layer_map, token_at
-from circuit_review.core.graphs.graph import Graph
+from circuit_review.core.evidence.graphs.explore import layer_map, token_at
+from circuit_review.core.evidence.graphs.graph import Graph
+from circuit_review.core.evidence.graphs.kinds import ERROR_NODE
 
 from .lines import ACCENT, QUIET, STRONG, WARN, Line, fit, line, safe, wrap
 from .plots import joined, shade

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from .. import limits
-from ..bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT, Place
-from ..errors import InputError
-from ..jsonio import Json, as_utf8, finite, parse_object, strings
-from ..privacy import quote
-from ..storage import read_file
+from ... import limits
+from ...errors import InputError
+from ...jsonio import Json, as_utf8, finite, parse_object, strings
+from ...locate import Place
+from ...privacy import quote
+from ...storage import read_file
 from .graph import Annotations, Graph, Indices, Node
+from .kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 from .twins import TWIN_SUFFIX, settle_sources
 
 KINDS = {
@@ -88,7 +89,7 @@ def _decode(data: bytes, file: str) -> _File:
 
 
 def _line(data: bytes, place: Place) -> int | None:
-    from ..bundle.locate import Locator
+    from ...locate import Locator
 
     with suppress(ValueError, IndexError, RecursionError):  # the text past the fault was never checked
         return Locator(data).line(place) if place and len(data) < limits.SMALL_FILE_BYTES else None

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
-from ..errors import InputError
-from ..jsonio import Json
-from ..privacy import quote
+from ...errors import InputError
+from ...jsonio import Json
+from ...privacy import quote
+from .kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..bundle.rows import LOGIT
 from .graph import Indices, Node
+from .kinds import LOGIT
 
 TWIN_SUFFIX = " (error)"
 

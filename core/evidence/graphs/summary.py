@@ -1,9 +1,9 @@
 """A graph's scores, with what a reader must know to trust them."""
 
-from ..bundle.rows import ERROR_NODE, FEATURE, LOGIT
-from ..jsonio import Json, finite
-from ..privacy import quote, redact
+from ...jsonio import Json, finite
+from ...privacy import quote, redact
 from .graph import Graph, Scores
+from .kinds import ERROR_NODE, FEATURE, LOGIT
 
 SCORE_TOLERANCE = 0.005
 

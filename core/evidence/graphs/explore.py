@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bundle.rows import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
-from ..jsonio import strings
+from ...jsonio import strings
 from .graph import Floats, Graph, Indices
+from .kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
 
 class Route(NamedTuple):

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from .rows import Place
+Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 
 _skip_value = json.JSONDecoder().raw_decode
 _PUNCTUATION = re.compile(r"[\s,:]*")
