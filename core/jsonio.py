@@ -26,10 +26,10 @@ def as_utf8(data: bytes, file: str) -> bytes:
     return data if json.detect_encoding(data) == "utf-8" else decode(data, file).encode()
 
 
-def parse_object(data: bytes, file: str, first_line: int = 1) -> Json:
-    """Parse one JSON object. NaN and Infinity are read; a repeated key and deep nesting are not."""
+def parse_json(data: bytes, file: str, first_line: int = 1) -> object:
+    """Parse one JSON value. NaN and Infinity are read; a repeated key and deep nesting are not."""
     try:
-        value = jiter.from_json(as_utf8(data, file), allow_inf_nan=True, catch_duplicate_keys=True)
+        return jiter.from_json(as_utf8(data, file), allow_inf_nan=True, catch_duplicate_keys=True)
     except ValueError as error:
         cause, _, place = str(error).rpartition(" at line ")
         line, _, column = place.partition(" column ")
@@ -44,6 +44,10 @@ def parse_object(data: bytes, file: str, first_line: int = 1) -> Json:
         else:
             cause = f"is not valid JSON: {cause} (column {column})"
         raise InputError(file, cause, max(int(line), 1) + first_line - 1) from None
+
+
+def parse_object(data: bytes, file: str, first_line: int = 1) -> Json:
+    value = parse_json(data, file, first_line)
     if not isinstance(value, dict):
         raise InputError(file, f"holds {type_name(value)}, not a JSON object", first_line)
     return value

@@ -21,12 +21,13 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True)
 class Circuit:
-    """It has either edges or groups of components."""
+    """It has either edges or groups of components, or neither where its file only scores edges."""
 
     edges: tuple[Edge, ...] = ()
     scores: Mapping[Edge, float] = field(default_factory=dict)  # may cover edges outside the circuit
     groups: Mapping[str, tuple[Component, ...]] = field(default_factory=dict)
     shape: ModelShape | None = None  # where its file states one
+    layers: int | None = None  # where its file gives away the model's depth, and no more of its shape
 
     @cached_property
     def components(self) -> tuple[Component, ...]:

@@ -1,0 +1,1 @@
+"""One module for each kind of circuit file. `circuit_files` is the way in."""
