@@ -16,6 +16,7 @@ from .gates.bundle_wide import bundle_problems, scan_problems
 from .gates.evidence import changed_claims, evidence_gate
 from .gates.graph import graph_gate
 from .gates.negative import run_cases, runs_cases
+from .gates.packed_files import packed_file_problems
 from .gates.paths import Paths, trace
 from .gates.problem import Problem, in_row
 from .gates.schema import schema_gate
@@ -78,12 +79,13 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         raise InputError(changed, "changed during the check")
     modules, source_problems = source_gate(bundle, reader)
     refs = [row.refs() for row in bundle.rows]
-    found = {ref: bundle.folder.cited(ref) for ref in {ref for each in refs for ref in each}}
+    found = {ref: reader.cited(ref) for ref in {ref for each in refs for ref in each}}
     file_of = {ref: path or file_part(ref) for ref, path in found.items()}  # two refs may name parts of one file
     absent = {file_of[ref] for ref, path in found.items() if not path}
     cited = [{file_of[ref] for ref in each} for each in refs]
 
     problems = [*scan_problems(reader), *bundle_problems(bundle), *case_problems, *schema_gate(bundle)]
+    problems += packed_file_problems(reader)
     if options.strict:
         problems += [
             in_row(row, "EVIDENCE_REF_UNRESOLVED", f"{quote(ref)} is cited but is not in the bundle", *place)

@@ -207,6 +207,14 @@ CODES = {
             "Something in the folder cannot be digested and scanned for secrets.",
             "Replace it with a readable, regular, plain file that has a UTF-8 name, or delete it.",
         ),
+        PACKED_FILE_MISSING=(
+            "A file that `pack` wrote is absent, empty or a Git LFS pointer.",
+            "Fetch or restore the file, or pack the bundle again.",
+        ),
+        PACK_UNFINISHED=(
+            "`pack` did not finish writing the bundle, so old and new files may be mixed.",
+            "Pack the bundle again.",
+        ),
         NEGATIVE_CASE_MISSING=(
             "A row that must be refused was not refused for its reason.",
             "Restore the case's file, so that its row breaks the rule that it is named for.",

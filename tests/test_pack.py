@@ -2,6 +2,7 @@ import html
 import json
 import random
 import re
+import shutil
 from urllib.parse import quote
 
 import pytest
@@ -61,6 +62,7 @@ FROM_TABLE = SCOPE + CLAIM + 'evidence = "table.csv"\n'
 @given(st.integers(0, 2**32), st.sampled_from(["claims.toml", "zebrafish.json"]))
 def test_a_packed_graph_hides_its_prompt_and_scores_the_same(cli, author, tmp_path, seed, source):
     author(FROM_GRAPH, seed)
+    shutil.rmtree("out", ignore_errors=True)  # the last example's claim may have had another id
     done = cli("pack", source, "--out", "out")
     assert codes("out", strict=True) == (set() if source == "claims.toml" else {"CAUSAL_DELTA_REQUIRED"})
     packed = everything_in(tmp_path / "out") + done.out

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+from enum import Enum
 from itertools import islice
 from typing import IO
 
@@ -19,6 +20,27 @@ _CHUNK = 1 << 16  # small, so that one escape or NUL sends little down the scan'
 _OVERLAP = 1024  # longer than any secret's pattern
 _SECRETS_PER_CHUNK = 20
 _THREADS_PAY_FROM = limits.MIB
+_POINTER_BYTES = 1024  # a Git LFS pointer is shorter than this
+_POINTER_START = b"version https://git-lfs.github.com/spec/"
+_BLANK = b" \t\r\n\xef\xbb\xbf"  # with UTF-8's byte order mark
+
+
+class Hollow(Enum):
+    """The ways for a file to be there without its content."""
+
+    EMPTY = "is empty"
+    LFS_POINTER = "is a Git LFS pointer; run `git lfs pull`"
+
+
+def hollow_kind(data: bytes) -> Hollow | None:
+    if len(data) >= _POINTER_BYTES:
+        return None
+    text = data.strip(_BLANK)
+    if not text:
+        return Hollow.EMPTY
+    if text.startswith(_POINTER_START) and b"\noid " in text:
+        return Hollow.LFS_POINTER
+    return None
 
 
 class Reader:
@@ -26,6 +48,7 @@ class Reader:
         self.folder = folder
         self.digests: dict[str, str] = {}
         self.secrets: dict[str, set[tuple[int, str]]] = {}  # path: (line, kind); line 0 is inside an archive
+        self.hollow: dict[str, Hollow] = {}
         self.unreadable: dict[str, str] = {}
         self.unopened: dict[str, str] = {}  # archives that were digested, but not unpacked
         self.missing_anchors: dict[str, set[str]] = {}  # fill before a file is read; each one found is taken out
@@ -56,9 +79,13 @@ class Reader:
                 self.unreadable[path] = error.cause if isinstance(error, InputError) else os_cause(error)
 
     def _absorb(self, path: str, file: IO[bytes], scan: bool) -> None:
+        hollow = hollow_kind(file.read(_POINTER_BYTES))
+        file.seek(0)
         digest, hits = _one_pass(path, file, scan, self.missing_anchors.get(path, set()))
         if path in self.folder.files:
             self.digests[path] = digest
+            if hollow:
+                self.hollow[path] = hollow
         if hits:
             self.secrets[path] = _with_lines(file, hits)
         try:
@@ -67,6 +94,11 @@ class Reader:
                     self.secrets.setdefault(path, set()).add((0, kind))
         except InputError as error:
             self.unopened[path] = error.cause
+
+    def cited(self, ref: str) -> str | None:
+        """The file behind an evidence ref, unless it is hollow. Call this once every file has been read."""
+        path = self.folder.cited(ref)
+        return None if path in self.hollow else path
 
     def inputs(self) -> dict[str, str]:
         """Each path under the digest, with the digest of its content. A link counts as what it leads to."""
@@ -81,7 +113,10 @@ class Reader:
         path = self.folder.resolve(name)
         if path is None or path == OUTSIDE:
             raise InputError(name, self.folder.faults.get(name, "is missing"))
-        return self.read(path, limits.DOCUMENT_BYTES)
+        data = self.read(path, limits.DOCUMENT_BYTES)
+        if self.hollow.get(path) is Hollow.LFS_POINTER:
+            raise InputError(name, Hollow.LFS_POINTER.value)
+        return data
 
 
 def bundle_digest(inputs: dict[str, str]) -> str:
@@ -124,7 +159,7 @@ def _with_lines(file: IO[bytes], hits: list[tuple[int, int, str]]) -> set[tuple[
     file.seek(0)
     found, line = set(), 1
     for start, lines_in, kind in hits:
-        while file.tell() < start and (block := file.read(min(_CHUNK, start - file.tell()))):
-            line += block.count(b"\n")
+        for offset in range(file.tell(), start, _CHUNK):
+            line += file.read(min(_CHUNK, start - offset)).count(b"\n")
         found.add((line + lines_in, kind))
     return found

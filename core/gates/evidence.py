@@ -73,6 +73,8 @@ def evidence_gate(bundle: Bundle, reader: Reader, options: Options) -> Evidence:
         except InputError as error:
             found.problems.extend(_invalid(error, rows[GRAPH_REF] + rows[RECEIPT_REF]))
             continue
+        if path in reader.hollow:  # it counts as absent
+            found.states.update((row.number, "none") for row in rows[RECEIPT_REF])
         if rows[GRAPH_REF] and looks_like_graph(data):  # a shortcut
             _score(data, path, rows[GRAPH_REF], found)
         if rows[RECEIPT_REF] and looks_like_table(data):  # a shortcut

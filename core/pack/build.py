@@ -9,6 +9,8 @@ from .. import limits
 from ..bundle import rows
 from ..bundle.folder import CATALOG_FILE, POLICY_FILE, PROTOCOL_FILE, ROWS_FILE, SOURCES_FILE
 from ..bundle.load import BUNDLE_FORMAT_VERSION
+from ..bundle.manifest import earlier_manifest
+from ..bundle.write import write_bundle
 from ..errors import InputError
 from ..evidence.graphs.kinds import ERROR_NODE
 from ..evidence.graphs.reader import read_graph
@@ -23,13 +25,14 @@ from .claims import Claim, Claims, frozen_claim, load_claims, parse_claims
 from .leaks import refuse_private
 from .sources import Sources
 from .stories import Story, claimed_features, graph_story, table_story
-from .write import packed_files, write_bundle
 
 
 class Builder:
     def __init__(self, out: str, public_prompt: bool = False) -> None:
         self.out, self.public_prompt = out, public_prompt
-        self._replaced = {os.path.realpath(os.path.join(out, name)) for name in packed_files(out)}
+        earlier = earlier_manifest(out)
+        self._replaced = {os.path.realpath(os.path.join(out, name)) for name in (earlier.paths if earlier else ())}
+        self._measured = False
         self.files: dict[str, bytes] = {}
         self._rows: list[Json] = []
         self._catalog: dict[str, Json] = {}
@@ -62,6 +65,7 @@ class Builder:
         """`measured` holds tables that stand in for the claims' own `evidence`."""
         if not claims.claims:
             raise InputError(claims.file, "has no [[claim]]")
+        self._measured = bool(measured)
         prompts = claims.prompts()
         scope = claims.stated_scope(prompts)
         for claim in claims.claims:
@@ -204,7 +208,8 @@ class Builder:
             SOURCES_FILE: {"modules": self._sources.modules, "body_text_in_receipt": False},
         }
         written = {name: (json.dumps(document, indent=2) + "\n").encode() for name, document in documents.items()}
-        write_bundle(self.files | self._sources.files | written, self.out)
+        claim_ids = [row["replay_id"] for row in self._rows]
+        write_bundle(self.files | self._sources.files | written, self.out, claim_ids, self._measured)
 
 
 def _pair_prompts(data: bytes) -> list[str]:

@@ -1,0 +1,104 @@
+"""Evidence that is absent, empty or a Git LFS pointer."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+from benchmarks import inputs
+
+from .support import ROOT, ROWS, check, codes, put
+
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'5e' * 32}\nsize 4096\n"
+MANIFEST = "bundle_manifest.json"
+LOSSES = {
+    "absent": (lambda path: path.unlink(), "is absent"),
+    "empty": (lambda path: path.write_text(""), "is empty"),
+    "blank": (lambda path: path.write_text("\ufeff\r\n"), "is empty"),
+    "pointer": (lambda path: path.write_text(POINTER), "git lfs pull"),
+    "crlf pointer": (lambda path: path.write_text(POINTER, newline="\r\n"), "git lfs pull"),
+}
+
+
+def as_format_1(bundle):
+    manifest = json.loads((bundle / MANIFEST).read_text())
+    names_only = {"made_by": manifest["made_by"], "tool_version": "0.1.0", "files": list(manifest["files"])}
+    (bundle / MANIFEST).write_text(json.dumps(names_only))
+
+
+@pytest.fixture(params=[1, 2], ids=["format 1", "format 2"])
+def packed(request, cli, tmp_path):
+    (tmp_path / "__init__.py").touch()
+    (tmp_path / "deltas.txt").write_text("measured\n")
+    inputs.write_table(tmp_path / "table.csv", inputs.table_rows(random.Random(0), 40))
+    (tmp_path / "claims.toml").write_text(
+        'sources = ["__init__.py"]\n[[claim]]\nid = "c"\nlimits = "Few."\n'
+        'evidence = "table.csv"\ninhibition = "deltas.txt"\n'
+    )
+    assert cli("pack", "claims.toml", "--out", "out").status == 0
+    if request.param == 1:
+        as_format_1(tmp_path / "out")
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("name", ["evidence/c.csv", "interventions/c.inhibition.txt", "limits/c.txt"])
+def test_a_packed_file_without_its_content_blocks(cli, packed, name, loss):
+    assert cli("--check", packed).status == 0
+    lose, cause = LOSSES[loss]
+    lose(packed / name)
+    done = cli("--check", packed, "--format", "json")
+    (report,) = done.json["bundles"]
+    (finding,) = [each for each in report["findings"] if each["error_code"].endswith("PACKED_FILE_MISSING")]
+    assert done.status == 1 and report["cited_files_absent"] == 1
+    assert finding["file"] == name and cause in finding["message"]
+
+
+def test_a_file_that_was_packed_empty_need_only_be_there(packed):
+    assert codes(packed, strict=True) == set()
+    (packed / "source_modules/__init__.py").unlink()
+    assert "PACKED_FILE_MISSING" in codes(packed)
+
+
+def test_a_pointer_that_was_packed_as_evidence_blocks(cli, packed, tmp_path):
+    (tmp_path / "deltas.txt").write_text(POINTER)
+    done = cli("pack", "claims.toml", "--out", "second")
+    assert done.status != 0 and "git lfs pull" in done.out + done.err
+
+
+def test_a_stored_bundle_is_held_to_its_list(tmp_path):
+    bundle = shutil.copytree(ROOT / "tests/stored/v1/bundle", tmp_path / "stored")
+    assert codes(bundle) == set()
+    (bundle / "interventions/from-a-graph.injection.txt").write_text(POINTER)
+    assert codes(bundle) == {"PACKED_FILE_MISSING"}
+
+
+@pytest.mark.parametrize("name", [MANIFEST, ROWS])
+def test_a_pointer_in_place_of_a_document_says_what_to_run(cli, packed, name):
+    (packed / name).write_text(POINTER)
+    done = cli("--check", packed)
+    assert done.status == 2 and name in done.out and "git lfs pull" in done.out
+
+
+@pytest.mark.parametrize(("key", "value"), [("format_version", 3), ("files", None), ("files", {"../x": "sha256:0"})])
+def test_a_manifest_that_cannot_be_followed_does_not_pass(cli, packed, key, value):
+    put(packed / MANIFEST, key, value)
+    assert f"`{key}`" in cli("--check", packed).out
+    assert codes(packed) == {"BUNDLE_UNUSABLE"}
+
+
+def test_a_manifest_that_was_cut_short_does_not_pass(packed):
+    (packed / MANIFEST).write_bytes((packed / MANIFEST).read_bytes()[:-20])
+    assert codes(packed) == {"BUNDLE_UNUSABLE"}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_in_a_plectis_bundle_such_a_file_counts_as_absent(bundle, loss):
+    (bundle / MANIFEST).write_text('{"bundle_id": "theirs", "files": ["not-shipped.json"]}')
+    assert check(bundle)["cited_files_absent"] == 0
+    ref = json.loads((bundle / ROWS).read_text())["attribution_replays"][0]["causal_inhibition_delta_ref"]
+    LOSSES[loss][0](bundle / ref.partition("::")[0].partition("#")[0])
+    report = check(bundle)
+    assert (report["status"], report["cited_files_absent"]) == ("pass", 1)
+    assert codes(bundle, strict=True) == {"EVIDENCE_REF_UNRESOLVED"}
