@@ -13,7 +13,7 @@ from .commands import COMMANDS
 from .output import complain
 
 if TYPE_CHECKING:
-    from circuit_review.core.signoff.history import Store
+    from circuit_review.core.signoff.store import Store
 
 Arguments = argparse.Namespace
 
@@ -67,11 +67,12 @@ def gate_options(arguments: Arguments) -> Options:
 
 
 def signoff_store(arguments: Arguments) -> "Store":
-    from circuit_review.core.signoff.history import Store
-    from circuit_review.core.storage import open_regular
+    from circuit_review.core.signoff.signers import load_signers
+    from circuit_review.core.signoff.store import Store
 
-    if (signers := getattr(arguments, "allowed_signers", None)) is not None:
-        open_regular(signers, signers).close()
+    signers = arguments.allowed_signers
+    if signers is not None:
+        load_signers(signers)  # a fault in it stops the command before any work
     return Store(arguments.signoffs, signers)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from . import limits
-from .bundle.discover import is_bundle
-from .bundle.folder import ROWS_FILE, Folder, file_part
+from .bundle.discover import is_absent_submodule, is_bundle
+from .bundle.folder import ROWS_FILE, Folder, claim_files, file_part
 from .bundle.load import Bundle, load_bundle
 from .bundle.reader import Reader, bundle_digest
 from .bundle.rows import Row
@@ -51,6 +51,8 @@ def inspect_bundle(path: str, options: Options) -> Inspection:
             raise InputError(".", "is empty")
         if os.path.isfile(path):
             raise InputError(".", "is a file, and a bundle is a folder")
+        if is_absent_submodule(path):
+            raise InputError(".", "is a git submodule that is not checked out; run `git submodule update --init`")
         if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK) and not is_bundle(path):
             raise InputError(".", f"holds no bundle of its own: there is no {ROWS_FILE} in it")
         return _inspect(Reader(Folder(path)), options)
@@ -128,6 +130,7 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         negative_cases=cases,
         strict=options.strict,
         min_level=options.min_level,
+        claim_files=[redact(name) for name in claim_files(found.values())],
     )
     return Inspection(review, bundle, paths, toy, modules, reader.digests)
 

@@ -13,8 +13,11 @@ from .bundle.discover import find_bundles
 from .cache import check_bundle
 from .errors import ReviewError
 from .passport.types import level_rank
-from .review import BLOCKED, ERROR, PASS, Finding, Options
-from .signoff.history import Store, read_signoffs, signoff_state
+from .review import BLOCKED, ERROR, PASS, Finding, Options, Review
+from .signoff.history import read_history
+from .signoff.record import Decision
+from .signoff.state import SignoffState, signoff_state
+from .signoff.store import Store
 from .watch import BUSY_SHARE, POLL_SECONDS, fingerprint
 from .workers import core_count, start_pool, stop_pool
 
@@ -29,14 +32,16 @@ class Entry(NamedTuple):
     failing_gates: tuple[str, ...] = ()
     level: str | None = None  # the lowest among the rows that have one
     level_text: str = ""
-    signoff: str = ""
+    signoff: SignoffState = SignoffState.UNKNOWN
     findings: tuple[Finding, ...] = ()  # the first few
     fingerprint: int = 0
 
     @property
     def is_decided(self) -> bool:
         """A rejection settles any bundle, and an approval one that still passes."""
-        return self.signoff.startswith("rejected") or (self.signoff.startswith("approved") and self.status == PASS)
+        if self.signoff.decision is Decision.APPROVE:
+            return self.status == PASS
+        return self.signoff.decision is Decision.REJECT
 
     @property
     def needs_attention(self) -> bool:
@@ -49,16 +54,28 @@ class Entry(NamedTuple):
     @property
     def urgency(self) -> tuple[bool, int, bool]:
         """The lowest needs a reviewer most."""
-        return self.is_decided, (ERROR, BLOCKED, PASS, CHECKING).index(self.status), self.signoff == "not signed"
+        severity = (ERROR, BLOCKED, PASS, CHECKING).index(self.status)
+        return self.is_decided, severity, self.signoff is SignoffState.NOT_SIGNED
+
+    @property
+    def has_problem(self) -> bool:
+        """It is undecided for some other reason than that nobody has looked yet."""
+        return self.needs_attention and (self.status != PASS or self.signoff is not SignoffState.NOT_SIGNED)
+
+
+def _signoff_state(path: str, review: Review, store: Store) -> SignoffState:
+    if review.status == ERROR:
+        return SignoffState.UNKNOWN
+    try:
+        return signoff_state(read_history(path, review, store))
+    except ReviewError:
+        return SignoffState.UNREADABLE
 
 
 def queue_entry(options: Options, store: Store, use_cache: bool, path: str) -> Entry:
     stamp = fingerprint(path, store)
     review = check_bundle(path, options, use_cache).review
-    try:
-        signoff = "" if review.status == ERROR else signoff_state(read_signoffs(path, review.bundle_digest, store))
-    except ReviewError:
-        signoff = "unreadable"
+    signoff = _signoff_state(path, review, store)
     level = min(filter(None, (row.level for row in review.rows)), key=level_rank, default=None)
     level_text = level or max((row.level_text for row in review.rows), default="no evidence")
     gates, findings = tuple(review.failing_gates), review.findings[:_FINDINGS_KEPT]

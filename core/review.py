@@ -1,5 +1,6 @@
 """The frozen outcome of a check. Everything in it is safe to print and to store."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .codes import GATES
@@ -78,6 +79,7 @@ class Review(NamedTuple):
     negative_cases: dict[str, bool] | None = None  # whether each case was refused; None where none were run
     strict: bool = False
     min_level: str | None = None
+    claim_files: Sequence[str] = ()  # those of `inputs` that are claims or evidence
 
     @property
     def rows_passed(self) -> int:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from .bundle.folder import Folder
 from .errors import InputError
-from .signoff.history import Store
+from .signoff.store import Store
 
 POLL_SECONDS = 1.0
 BUSY_SHARE = 0.005  # of one core

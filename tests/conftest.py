@@ -88,3 +88,17 @@ def agent(monkeypatch):
         yield lambda key: subprocess.run(["ssh-add", "-q", key], check=True)
         process.terminate()
         process.communicate()
+
+
+@pytest.fixture
+def sign(cli, bundle):
+    def run(name, key=None, decision="approve", *more):
+        keys = ["--key", key] if key else []
+        return cli("sign", bundle, "--decision", decision, "--reviewer", name, "--note", "why", *keys, *more)
+
+    return run
+
+
+@pytest.fixture
+def verify(cli, bundle, signers):
+    return lambda *more: cli("verify", bundle, "--allowed-signers", signers, *more)

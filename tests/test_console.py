@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.queue import Queue
-from circuit_review.core.signoff.history import Store
+from circuit_review.core.signoff.store import Store
 from circuit_review.tui.screens.bundle import BundleScreen
 from circuit_review.tui.screens.explorer import ExplorerScreen
 from circuit_review.tui.screens.lab import LabScreen

@@ -17,20 +17,6 @@ from benchmarks.terminal import Terminal
 from .support import COMMAND, ROOT, TOKEN, check, in_row, put, records, spawn, without_privileges
 
 
-@pytest.fixture
-def sign(cli, bundle):
-    def run(name, key=None, decision="approve", *more):
-        keys = ["--key", key] if key else []
-        return cli("sign", bundle, "--decision", decision, "--reviewer", name, "--note", "why", *keys, *more)
-
-    return run
-
-
-@pytest.fixture
-def verify(cli, bundle, signers):
-    return lambda *more: cli("verify", bundle, "--allowed-signers", signers, *more)
-
-
 def test_an_approval_verifies_and_records_what_was_seen(sign, verify, new_key, bundle):
     assert verify().status == 1
     assert sign("a@lab", new_key("a@lab")).status == 0

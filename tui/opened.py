@@ -6,7 +6,8 @@ from circuit_review.core.check import Inspection, inspect_bundle
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.experiment.outcomes import Outcome, replay_outcomes
 from circuit_review.core.review import Finding
-from circuit_review.core.signoff.history import UNREADABLE, Signoff, read_signoffs
+from circuit_review.core.signoff.history import read_history
+from circuit_review.core.signoff.types import Damage, DamagedRecord, History
 from circuit_review.core.watch import fingerprint
 
 from .settings import Settings
@@ -15,7 +16,7 @@ from .settings import Settings
 class Opened(NamedTuple):
     inspection: Inspection
     findings: dict[int | None, list[Finding]]  # by row
-    signoffs: list[Signoff]
+    signoffs: History
     replays: dict[int, Outcome]
     longest_id: int
     fingerprint: int
@@ -32,8 +33,8 @@ def open_bundle(path: str, settings: Settings) -> Opened:
     for finding in review.findings:
         findings.setdefault(finding.row, []).append(finding)
     try:
-        signoffs = read_signoffs(path, review.bundle_digest, settings.store)
+        signoffs = read_history(path, review, settings.store)
     except ReviewError as error:
-        signoffs = [Signoff("sign-offs", UNREADABLE, cause=f"cannot be judged: {error}")]
+        signoffs = History(damaged=(DamagedRecord("sign-offs", Damage.UNREADABLE, f"cannot be judged: {error}"),))
     longest = max((len(row.replay_id) for row in review.rows), default=0)
     return Opened(inspection, findings, signoffs, replay_outcomes(inspection), longest, stamp)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from circuit_review.core.review import Options
-from circuit_review.core.signoff.history import Store
+from circuit_review.core.signoff.store import Store
 
 
 class Settings(NamedTuple):

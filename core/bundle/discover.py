@@ -1,16 +1,42 @@
 """Finding the bundles below the paths that a user names."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from .folder import REQUIRED_FILES
+from .litter import is_litter
 
 _NOT_SEARCHED = ("node_modules", "source_modules")
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*$', re.MULTILINE)
 
 
 def is_bundle(path: str) -> bool:
     """A folder with any of a bundle's files is one, however much it lacks."""
     return any(os.path.lexists(os.path.join(path, name)) for name in REQUIRED_FILES)
+
+
+def is_absent_submodule(path: str) -> bool:
+    """Git leaves an empty folder for a submodule that has not been checked out."""
+    try:
+        if not all(map(is_litter, os.listdir(path))):
+            return False
+    except (OSError, ValueError):
+        return False
+    folder = parent = os.path.realpath(path)
+    while parent != os.path.dirname(parent):
+        parent = os.path.dirname(parent)
+        if os.path.relpath(folder, parent) in _submodules(parent):
+            return True
+    return False
+
+
+def _submodules(repository: str) -> list[str]:
+    listing = os.path.join(repository, ".gitmodules")
+    if not os.path.isfile(listing) or not os.access(listing, os.R_OK):
+        return []
+    with open(listing, encoding="utf-8", errors="surrogateescape") as file:
+        return _SUBMODULE_PATH.findall(file.read())
 
 
 def find_bundles(paths: Iterable[str]) -> Iterator[str]:
@@ -44,13 +70,17 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
             if not in_bundle:  # it may hide a bundle, so it must not be passed over in silence
                 yield path, real
             continue
+        if all(map(is_litter, entries)) and is_absent_submodule(path):  # it may hold bundles, too
+            yield path, real
         present = sum(name in entries for name in REQUIRED_FILES)
         is_whole = present == len(REQUIRED_FILES)
         if is_whole or (present and not in_bundle):  # inside a bundle, one such file is just evidence
             yield path, real
         in_bundle = in_bundle or is_whole
         for name, entry in sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ():
-            if name.startswith(".") or name in _NOT_SEARCHED or (in_bundle and entry.is_symlink()):
+            if name.startswith(".") or name in _NOT_SEARCHED or is_litter(name + "/"):
+                continue
+            if entry.is_symlink() and (in_bundle or is_litter(name)):
                 continue
             # A link that leads nowhere may stand for a bundle on a disk that is not mounted.
             if (os.path.isdir(entry) or not os.path.exists(entry)) if entry.is_symlink() else entry.is_dir():

@@ -3,9 +3,11 @@
 import os
 import posixpath
 import stat
+from collections.abc import Iterable
 
 from .. import limits
 from ..errors import InputError, os_cause
+from .litter import is_litter
 
 ROWS_FILE = "attribution_replays.json"
 CATALOG_FILE = "feature_catalog.json"
@@ -20,8 +22,12 @@ Stamp = tuple[int, int, int, int]  # size, two times and the inode: it moves whe
 
 
 def _outside_digest(path: str) -> bool:
-    litter = path.rpartition("/")[2] in (".DS_Store", "Thumbs.db")
-    return litter or path == ".git" or path.startswith((SIGNOFFS + "/", ".git/"))
+    return is_litter(path) or path == ".git" or path.startswith((SIGNOFFS + "/", ".git/"))
+
+
+def claim_files(cited: Iterable[str | None]) -> list[str]:
+    """The files that are claims or evidence: a bundle's documents, and the files that they cite."""
+    return sorted({*REQUIRED_FILES, *filter(None, cited)})
 
 
 def file_part(ref: str) -> str:
@@ -64,7 +70,8 @@ class Folder:
             except OSError as error:
                 if not prefix:
                     raise InputError(".", f"cannot be opened as a bundle: {os_cause(error)}") from None
-                self.faults[prefix] = f"cannot be listed: {os_cause(error)}"
+                if not is_litter(prefix):
+                    self.faults[prefix] = f"cannot be listed: {os_cause(error)}"
         if size > limits.BUNDLE_BYTES:
             raise InputError(
                 ".", f"holds {limits.size_text(size)}, past the limit of {limits.size_text(limits.BUNDLE_BYTES)}"
@@ -75,6 +82,8 @@ class Folder:
             info = entry.stat(follow_symlinks=False)
         except FileNotFoundError:  # another reviewer's sign-off, on its way to its final name
             return 0
+        if is_litter(path) and not (stat.S_ISREG(info.st_mode) and os.access(entry, os.R_OK)):
+            return 0  # a lock that is a link, or another user's swap file: we could publish neither's content
         if not path.isascii() and any("\udc80" <= character <= "\udcff" for character in path):
             self.faults[path.encode("utf-8", "replace").decode()] = "has a name that is not UTF-8"
         elif stat.S_ISREG(info.st_mode):
@@ -103,6 +112,8 @@ class Folder:
         path = posixpath.normpath(ref.replace("\\", "/"))
         if path.startswith(("/", "../")) or path == "..":
             return OUTSIDE
+        if is_litter(path):
+            return None
         if self.links:
             path = self._follow(path)
         return path if path in self.files or path == OUTSIDE else None

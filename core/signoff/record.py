@@ -1,17 +1,26 @@
 """The stored form of a sign-off: an in-toto Statement in a DSSE envelope."""
 
-from typing import Annotated, Literal
+from enum import StrEnum
+from typing import Annotated
 
 import msgspec
 
 from ..errors import InputError
-from ..jsonio import parse_object
+from ..jsonio import Json, objects, parse_object
 
-SIGNOFF_FORMAT_VERSION = 1
-APPROVE, REJECT = "approve", "reject"
+SIGNOFF_FORMAT_VERSION = 2
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:circuit-review:signoff"
+
+
+class Decision(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+
+    @property
+    def past_tense(self) -> str:
+        return "approved" if self is Decision.APPROVE else "rejected"
 
 
 class RowRecord(msgspec.Struct, frozen=True):
@@ -24,7 +33,7 @@ class RowRecord(msgspec.Struct, frozen=True):
 
 class Predicate(msgspec.Struct, frozen=True):
     format_version: int
-    decision: Literal["approve", "reject"]
+    decision: Decision
     reviewer: Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]{1,200}\Z")]
     time: str  # UTC with microseconds, so that it sorts as text
     note: str
@@ -39,6 +48,9 @@ class Predicate(msgspec.Struct, frozen=True):
     files: dict[str, str]
     tool_version: str
     release_authorized: bool
+    # Format 1 lacks these two.
+    claim_files: list[str] = []  # those of `files` that are claims or evidence
+    resolves: list[str] = []  # payload digests of the rejections that this approval ends
 
 
 class Subject(msgspec.Struct, frozen=True):
@@ -82,11 +94,14 @@ def pretty(record: Statement | Envelope) -> bytes:
 
 
 def open_record(data: bytes, file: str) -> tuple[Envelope, Statement]:
+    document = parse_object(data, file)
+    _standardise_base64(document, "payload")
+    for _, signature in objects(document.get("signatures")):
+        _standardise_base64(signature, "sig")
     try:
-        envelope = msgspec.convert(parse_object(data, file), Envelope)
+        envelope = msgspec.convert(document, Envelope)
         payload = parse_object(envelope.payload, file)
-        version = predicate.get("format_version") if isinstance(predicate := payload.get("predicate"), dict) else None
-        if isinstance(version, int) and version > SIGNOFF_FORMAT_VERSION:
+        if _is_newer(payload):
             raise NewerFormatError(file, "was written by a newer release; upgrade to read it")
         statement = msgspec.convert(payload, Statement)
     except msgspec.ValidationError:
@@ -95,3 +110,16 @@ def open_record(data: bytes, file: str) -> tuple[Envelope, Statement]:
     if types != (PAYLOAD_TYPE, STATEMENT_TYPE, PREDICATE_TYPE):
         raise InputError(file, "is some other kind of attestation")
     return envelope, statement
+
+
+def _standardise_base64(holder: Json, key: str) -> None:
+    """DSSE also allows the URL-safe alphabet, whose writers often leave out the padding."""
+    text = holder.get(key)
+    if isinstance(text, str):
+        holder[key] = text.replace("-", "+").replace("_", "/") + "=" * (-len(text) % 4)
+
+
+def _is_newer(payload: Json) -> bool:
+    predicate = payload.get("predicate")
+    version = predicate.get("format_version") if isinstance(predicate, dict) else None
+    return isinstance(version, int) and version > SIGNOFF_FORMAT_VERSION

@@ -1,7 +1,7 @@
 """The one function that writes a sign-off."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -9,24 +9,38 @@ from .. import VERSION
 from ..check import Inspection, inspect_bundle
 from ..errors import InputError, RefusedError, ReviewError
 from ..experiment.outcomes import MISMATCH, overall, replay_outcomes, row_status
-from ..privacy import needle_kind, secret_kind
+from ..privacy import needle_kind, quote, secret_kind
 from ..review import PASS, Options, Review, counted
 from ..storage import write_atomic
 from . import record, ssh
-from .history import Store, read_signoffs, subject_name
-from .record import APPROVE, REJECT
+from .history import read_history, trusted_signers
+from .keys import Key
+from .record import Decision
+from .signers import Signers
+from .store import Store, subject_name
+from .types import History, Signoff
 
 
 class BundleChangedError(RefusedError):
     """The bundle is no longer what the reviewer saw."""
 
 
-class Decision(NamedTuple):
-    decision: str
+class Request(NamedTuple):
+    """What a reviewer asks to sign."""
+
+    decision: Decision
     reviewer: str
     note: str = ""
     row_notes: Mapping[str, str] = {}
     seen_digest: str | None = None
+    resolves: Sequence[str] = ()  # ids of the rejections whose notes were shown, and which this approval ends
+
+
+class Signed(NamedTuple):
+    path: str
+    review: Review
+    resolved: list[Signoff]
+    unresolved: list[Signoff]  # other reviewers' rejections, which still stand
 
 
 def approval_obstacle(inspection: Inspection) -> str | None:
@@ -40,81 +54,102 @@ def approval_obstacle(inspection: Inspection) -> str | None:
 
 
 def refuse_private(text: str, what: str = "the note") -> None:
-    if kind := secret_kind(text):
+    kind = secret_kind(text)
+    if kind:
         raise RefusedError(f"{what} holds a secret ({kind}); take it out")
     if needle_kind(text) == "a home folder":
         raise RefusedError(f"{what} names a home folder, and sign-offs get published; use a relative path")
 
 
 def sign_bundle(
-    bundle: str, decision: Decision, options: Options, store: Store, key: ssh.Key | None, passphrase: str | None = None
-) -> tuple[str, Review]:
-    """Run the gates afresh and write the record. Returns its path, and the review that it records."""
-    _check_words(decision)
+    bundle: str, request: Request, options: Options, store: Store, key: Key | None, secrets: Mapping[ssh.Secret, str]
+) -> Signed:
+    """Run the gates afresh and write the record."""
+    request = request._replace(reviewer=request.reviewer.strip())
+    _check_words(request)
     folder = store.folder_for(bundle)
     inspection = inspect_bundle(bundle, options)
     review = inspection.review
-    if decision.seen_digest not in (None, review.bundle_digest):
+    if request.seen_digest not in (None, review.bundle_digest):
         raise BundleChangedError("the bundle has changed since it was shown; nothing was signed")
     if review.bundle_digest is None:
         raise InputError(bundle, f"cannot be signed: {review.findings[0].brief}")
-    if decision.decision == APPROVE and (obstacle := approval_obstacle(inspection)):
+    obstacle = approval_obstacle(inspection) if request.decision is Decision.APPROVE else None
+    if obstacle:
         raise RefusedError(obstacle)
+    history = read_history(bundle, review, store)
+    resolved = [_rejection_to_resolve(name, request, history) for name in dict.fromkeys(request.resolves)]
 
     now = datetime.now(UTC)
-    statement = record.Statement(
-        record.STATEMENT_TYPE,
-        (record.Subject(subject_name(bundle), {"sha256": review.bundle_digest.removeprefix("sha256:")}),),
-        record.PREDICATE_TYPE,
-        _predicate(inspection, decision, now, _earlier(bundle, decision.reviewer.strip(), review.bundle_digest, store)),
-    )
-    payload = record.pretty(statement)
-    signatures = [record.Signature(*ssh.sign(record.signed_bytes(payload), key, passphrase))] if key else []
-    path = os.path.join(folder, f"{now:%Y%m%dT%H%M%SZ}-{decision.decision}-{os.urandom(6).hex()}.json")
+    subject = record.Subject(subject_name(bundle), {"sha256": review.bundle_digest.removeprefix("sha256:")})
+    predicate = _predicate(inspection, request, now, history, resolved)
+    payload = record.pretty(record.Statement(record.STATEMENT_TYPE, (subject,), record.PREDICATE_TYPE, predicate))
+    signers = trusted_signers(bundle, store)
+    signatures = [_signature(payload, request.reviewer, key, secrets, signers)] if key else []
+    path = os.path.join(folder, f"{now:%Y%m%dT%H%M%SZ}-{request.decision}-{os.urandom(6).hex()}.json")
     try:
         write_atomic(path, record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)), durable=True)
     except InputError as error:
         raise InputError(folder, f"{error.cause}; nothing was signed, and --signoffs names another folder") from None
-    return path, review
+    others = history.rejections_by_others(request.reviewer)
+    return Signed(path, review, resolved, [each for each in others if each.id not in request.resolves])
 
 
-def _check_words(decision: Decision) -> None:
-    name = decision.reviewer.strip()
+def _check_words(request: Request) -> None:
+    name = request.reviewer
     if not name or len(name) > 200 or not name.isprintable():
         raise ReviewError("give the reviewer's name, as one line of at most 200 characters")
-    if decision.decision == REJECT and not decision.note.strip():
+    if request.decision is Decision.REJECT and not request.note.strip():
         raise RefusedError("a rejection needs a note that tells the author why")
     refuse_private(name, "the reviewer's name")
-    for note in (decision.note, *decision.row_notes.values()):
+    for note in (request.note, *request.row_notes.values()):
         refuse_private(note)
 
 
-def _earlier(bundle: str, reviewer: str, digest: str, store: Store) -> list[str]:
-    signoffs = read_signoffs(bundle, digest, Store(store.folder))
-    return [each.payload_digest for each in signoffs if each.predicate and each.predicate.reviewer == reviewer]
+def _rejection_to_resolve(name: str, request: Request, history: History) -> Signoff:
+    if request.decision is not Decision.APPROVE:
+        raise RefusedError("only an approval can end another reviewer's rejection")
+    rejection = next((each for each in history.signoffs if each.is_rejection and each.id == name), None)
+    if rejection is None:
+        raise RefusedError(f"this bundle has no rejection {quote(name)}; `verify` shows each one's id and note")
+    if not rejection.is_revised:
+        raise RefusedError(f"no claim or evidence has changed since rejection {name}, so only its author can end it")
+    return rejection
 
 
-def _predicate(inspection: Inspection, decision: Decision, now: datetime, earlier: list[str]) -> record.Predicate:
+def _signature(
+    payload: bytes, reviewer: str, key: Key, secrets: Mapping[ssh.Secret, str], signers: Signers | None
+) -> record.Signature:
+    message = record.signed_bytes(payload)
+    signature, fingerprint = ssh.sign(message, key, secrets)
+    if signers and not signers.trusted_key(reviewer, message, signature):
+        raise RefusedError(f"{signers.distrust(reviewer, message, signature).reason}; nothing was signed")
+    return record.Signature(signature, fingerprint)
+
+
+def _predicate(
+    inspection: Inspection, request: Request, now: datetime, history: History, resolved: list[Signoff]
+) -> record.Predicate:
     review, replays = inspection.review, replay_outcomes(inspection)
     rows = [
         record.RowRecord(
-            row.replay_id,
-            row.gates,
-            row.level,
-            row_status(replays, number),
-            decision.row_notes.get(row.replay_id, ""),
+            replay_id=row.replay_id,
+            gates=row.gates,
+            level=row.level,
+            model_replay=row_status(replays, number),
+            note=request.row_notes.get(row.replay_id, ""),
         )
         for number, row in enumerate(review.rows)
     ]
     names = {row.replay_id for row in rows}
-    orphans = [f"On {name}, no longer a row: {note}" for name, note in decision.row_notes.items() if name not in names]
+    orphans = [f"On {name}, no longer a row: {note}" for name, note in request.row_notes.items() if name not in names]
     return record.Predicate(
         format_version=record.SIGNOFF_FORMAT_VERSION,
-        decision="approve" if decision.decision == APPROVE else "reject",
-        reviewer=decision.reviewer.strip(),
+        decision=request.decision,
+        reviewer=request.reviewer,
         time=f"{now:%Y-%m-%dT%H:%M:%S.%fZ}",
-        note="\n".join([decision.note, *orphans]).strip().encode("utf-8", "replace").decode(),
-        supersedes=earlier,
+        note="\n".join([request.note, *orphans]).strip().encode("utf-8", "replace").decode(),
+        supersedes=[each.payload_digest for each in history.signoffs if each.said.reviewer == request.reviewer],
         status=review.status,
         strict=review.strict,
         min_level=review.min_level,
@@ -125,4 +160,6 @@ def _predicate(inspection: Inspection, decision: Decision, now: datetime, earlie
         files=review.inputs,
         tool_version=VERSION,
         release_authorized=False,
+        claim_files=list(review.claim_files),
+        resolves=[each.payload_digest for each in resolved],
     )

@@ -1,18 +1,19 @@
-"""The trust policy: do enough trusted reviewers approve these very bytes?"""
+"""The trust policy: do enough trusted reviewers approve these very bytes, while no rejection stands?"""
 
 from typing import NamedTuple
 
 from ..check import inspect_bundle
 from ..errors import RefusedError
 from ..review import PASS, Options, Review, counted
-from .history import TRUSTED, Signoff, Store, read_signoffs, standing
-from .record import REJECT
+from .history import read_history
+from .store import Store
+from .types import History
 
 
 class Verification(NamedTuple):
     path: str
     review: Review
-    signoffs: list[Signoff]
+    history: History
     reasons: list[str]  # empty when the bundle is verified
 
 
@@ -20,23 +21,20 @@ def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 
     review = inspect_bundle(bundle, options).review
     reasons = []
     if review.status != PASS:
-        first = review.findings[0]
-        reasons.append(f"the check gives {counted(len(review.findings), 'finding')}; {first.brief}")
+        reasons.append(f"the check gives {counted(len(review.findings), 'finding')}; {review.findings[0].brief}")
     try:
-        signoffs = read_signoffs(bundle, review.bundle_digest, store)
+        history = read_history(bundle, review, store)
     except RefusedError as error:
-        return Verification(bundle, review, [], [*reasons, str(error)])
-    reasons += [f"{each.headline}, and may be a rejection" for each in signoffs if each.may_hide_rejection]
-    approvers = []
-    for each in standing(signoffs):
-        if each.trust == TRUSTED and each.predicate:
-            if each.predicate.decision == REJECT:
-                reasons.append(f"it stands {each.headline}")
-            else:
-                approvers.append(each.key)
-    if len({*approvers}) < approvals:
-        shared = " (one key under several names counts once)" if len(approvers) > len({*approvers}) else ""
-        reasons.append(
-            f"it needs {counted(approvals, 'trusted approval')} of these bytes, and has {len({*approvers})}{shared}"
-        )
-    return Verification(bundle, review, signoffs, reasons)
+        return Verification(bundle, review, History(), [*reasons, str(error)])
+    return Verification(bundle, review, history, reasons + _objections(history, approvals))
+
+
+def _objections(history: History, needed: int) -> list[str]:
+    reasons = [f"{each.headline}, and may be a rejection" for each in history.damaged if each.may_hide_rejection]
+    reasons += [f"it was {each.headline}" for each in history.rejections if each.counts]
+    keys = [each.key for each in history.approvals if each.counts]
+    distinct = len(set(keys))
+    if distinct < needed:
+        remark = " (one key under several names counts once)" if len(keys) > distinct else ""
+        reasons.append(f"it needs {counted(needed, 'trusted approval')} of these bytes, and has {distinct}{remark}")
+    return reasons

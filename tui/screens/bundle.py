@@ -9,7 +9,7 @@ from circuit_review.core.errors import ReviewError
 from circuit_review.core.gates.evidence import cited_path
 from circuit_review.core.privacy import scrub
 from circuit_review.core.signoff.drafts import load_draft, save_draft
-from circuit_review.core.signoff.history import signoff_state
+from circuit_review.core.signoff.state import signoff_state
 from circuit_review.core.watch import BUSY_SHARE, POLL_SECONDS, fingerprint
 
 from ..opened import Opened, open_bundle
@@ -88,7 +88,7 @@ class BundleScreen(TabbedScreen):
         self.apply_search()
         if before is None:
             graded = any(row.passport for row in review.rows)
-            is_stale = signoff_state(opened.signoffs) == "stale"
+            is_stale = signoff_state(opened.signoffs).is_outdated
             self.tab = SIGNOFFS if is_stale else FINDINGS if review.findings else PASSPORT if graded else GRAPH
         elif review.bundle_digest != before.inspection.review.bundle_digest:
             self.switched_off.clear()

@@ -33,7 +33,7 @@ _GATHER_SECONDS = 0.2  # results that arrive together are drawn together
 
 
 class QueueScreen(BaseScreen):
-    ABOUT = "A bundle is undecided until someone rejects these bytes, or approves them while they pass."
+    ABOUT = "A bundle is undecided until someone rejects these claims, or approves these bytes while they pass."
     BINDINGS = [
         key("enter,right,l", "open", "Review the bundle", "review"),
         key("n", "problem(1)", "Go to the next failing or stale bundle", "next problem"),
@@ -141,7 +141,7 @@ class QueueScreen(BaseScreen):
         return found
 
     def action_problem(self, direction: int) -> None:
-        if not self._seek(direction, lambda e: e.needs_attention and (e.status != PASS or e.signoff != "not signed")):
+        if not self._seek(direction, lambda entry: entry.has_problem):
             self.tell("No undecided bundle in this list has a problem.")
 
     def action_filter(self) -> None:

@@ -7,6 +7,7 @@ from circuit_review.core.codes import GATES, PREFIX
 from circuit_review.core.passport.types import CONTRIBUTOR, INVALID, PATTERN, SLICE, STABLE
 from circuit_review.core.privacy import scrub
 from circuit_review.core.review import BLOCKED, ERROR, PASS, Finding, Review, RowReview
+from circuit_review.core.signoff.state import SignoffState
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
 
@@ -16,6 +17,13 @@ SHORT_LEVELS = {
     CONTRIBUTOR: "contributor",
     SLICE: "slice",
     STABLE: "stable",
+}
+_SIGNOFF_COLOURS = {
+    SignoffState.NOT_SIGNED: "",
+    SignoffState.STALE: WARN,
+    SignoffState.APPROVED: GOOD,
+    SignoffState.APPROVED_UNTRUSTED: WARN,
+    SignoffState.APPROVED_UNSIGNED: WARN,
 }
 _GATE_WIDTHS = {gate: max(len(gate) - 1, 6) + 2 for gate in GATES}
 
@@ -29,13 +37,11 @@ def verdict(status: str) -> tuple[str, str]:
     return known.get(status, ("… " + status, QUIET))
 
 
-def signoff_word(state: str) -> tuple[str, str]:
-    if state.startswith("approved"):
-        return state, GOOD if state == "approved" else WARN
-    return state, {"not signed": "", "stale": WARN}.get(state, BAD)
+def signoff_word(state: SignoffState) -> tuple[str, str]:
+    return state.value, _SIGNOFF_COLOURS.get(state, BAD)
 
 
-def header_lines(name: str, review: Review, signoff: str, width: int) -> list[Line]:
+def header_lines(name: str, review: Review, signoff: SignoffState, width: int) -> list[Line]:
     text, colour = verdict(review.status)
     right = line(signoff_word(signoff), "  ", (f" {text} ", f"reverse {STRONG} {colour}"))
     title = line(" ", (clip(name, width - width_of(right) - 3, keep_end=True), STRONG))
