@@ -8,9 +8,13 @@ from circuit_review.core.review import Checked, Finding
 
 
 def repository_path(checked: Checked, finding: Finding | None = None) -> str:
-    return scrub(
-        os.path.normpath(os.path.join(_bundle_path(os.path.realpath(checked.path)), finding.file if finding else ""))
-    )
+    bundle = _bundle_path(os.path.realpath(checked.path))
+    return scrub(os.path.normpath(os.path.join(bundle, finding.file if finding else "")))
+
+
+def repository_place(checked: Checked, finding: Finding) -> str:
+    path = repository_path(checked, finding)
+    return f"{path}:{finding.line}" if finding.line else path
 
 
 @cache

@@ -8,10 +8,14 @@ from circuit_review.core import VERSION
 from circuit_review.core.codes import CODES, PREFIX
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import visible
-from circuit_review.core.review import ERROR, Checked, Finding
+from circuit_review.core.review import ERROR, Checked, Finding, counted
 
+from ..output import complain
 from .places import repository_path
+from .selection import split_findings
 from .text import sentence
+
+_RESULTS = 25_000  # GitHub refuses a run with more
 
 
 def render(results: list[Checked]) -> str:
@@ -26,10 +30,17 @@ def render(results: list[Checked]) -> str:
         }
         for name, code in CODES.items()
     ]
+    kept, rest = split_findings(results, _RESULTS)
+    invocation: Json = {"executionSuccessful": all(each.review.status != ERROR for each in results)}
+    if rest:
+        left_out = counted(len(rest), "finding")
+        notice = f"the SARIF leaves out {left_out}, as GitHub takes {_RESULTS:,}; --format json gives all"
+        invocation["toolExecutionNotifications"] = [{"level": "warning", "message": {"text": notice}}]
+        complain(notice)
     run = {
         "tool": {"driver": {"name": "circuit-review", "version": VERSION, "rules": rules}},
-        "invocations": [{"executionSuccessful": all(each.review.status != ERROR for each in results)}],
-        "results": [_result(checked, finding) for checked in results for finding in checked.review.findings],
+        "invocations": [invocation],
+        "results": [_result(checked, finding) for checked, finding in kept],
     }
     return dump({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}, 4)
 
