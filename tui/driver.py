@@ -2,16 +2,17 @@
 
 import os
 import select
+import socket
 from codecs import getincrementaldecoder
 from contextlib import suppress
+from copy import copy
 from io import TextIOWrapper
+from threading import Thread
 from typing import Any
 
-from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 
 HANG_UP_STATUS = 129
-_BUSY_SECONDS, _IDLE_SECONDS = 0.03, 0.3
 
 
 class _Output(TextIOWrapper):
@@ -33,18 +34,31 @@ class TerminalDriver(LinuxDriver):
         self._file = _Output(os.fdopen(os.dup(1), "wb"), "utf-8", "replace")
 
     def run_input_thread(self) -> None:
-        parser, decode = XTermParser(), getincrementaldecoder("utf-8")("ignore").decode
-        quiet_turns = 0
-        while not self.exit_event.is_set():
-            quiet_turns += 1
-            if select.select([self.fileno], [], [], _BUSY_SECONDS if quiet_turns < 10 else _IDLE_SECONDS)[0]:
-                data, quiet_turns = b"", 0
-                with suppress(OSError):
-                    data = os.read(self.fileno, 4096)
-                if not data:
-                    self._app.call_later(self._app.exit, return_code=HANG_UP_STATUS)
-                    return
-                for event in parser.feed(text) if (text := decode(data)) else ():
-                    self.process_message(event)
-            for event in parser.tick():
-                self.process_message(event)
+        """Textual's own loop parses the keys, from a socket that carries only valid UTF-8."""
+        receiver, sender = socket.socketpair()
+        parsing = copy(self)  # `self.fileno` must stay the terminal, whose modes Textual sets
+        parsing.fileno = receiver.fileno()
+        parsing.process_message = self.process_message  # type: ignore[method-assign]
+        relay = Thread(target=self._relay_keys, args=(sender,), daemon=True)
+        relay.start()
+        try:
+            LinuxDriver.run_input_thread(parsing)
+        finally:
+            receiver.close()
+            relay.join()
+            sender.close()
+
+    def _relay_keys(self, sender: socket.socket) -> None:
+        decode = getincrementaldecoder("utf-8")("ignore").decode
+        while True:
+            readable, _, _ = select.select([self.fileno, sender], [], [])
+            if sender in readable:  # the other end has closed
+                return
+            data = b""
+            with suppress(OSError):
+                data = os.read(self.fileno, 4096)
+            if not data:
+                self._app.call_later(self._app.exit, return_code=HANG_UP_STATUS)
+                return
+            with suppress(ConnectionError):
+                sender.sendall(decode(data).encode())
