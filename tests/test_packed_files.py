@@ -88,6 +88,12 @@ def test_a_manifest_that_cannot_be_followed_does_not_pass(cli, packed, key, valu
     assert codes(packed) == {"BUNDLE_UNUSABLE"}
 
 
+def test_a_changed_maker_does_not_switch_the_rule_off(cli, packed):
+    cli("pack", "claims.toml", "--out", packed)
+    put(packed / MANIFEST, "made_by", "circuit-review\N{NO-BREAK SPACE}pack")
+    assert codes(packed) == {"BUNDLE_UNUSABLE"}
+
+
 def test_a_manifest_that_was_cut_short_does_not_pass(packed):
     (packed / MANIFEST).write_bytes((packed / MANIFEST).read_bytes()[:-20])
     assert codes(packed) == {"BUNDLE_UNUSABLE"}

@@ -64,6 +64,8 @@ def read_manifest(read: ReadFile) -> Manifest | None:
             raise
         return None
     if document.get("made_by") != _MAKER:
+        if document.keys() >= {"tool_version", "claims", "files", "measured"}:
+            raise InputError(MANIFEST_FILE, f'`made_by` was changed; it must be "{_MAKER}"')
         return None
 
     version = document.get("format_version", 1)
