@@ -6,10 +6,11 @@ import sys
 from circuit_review.core import limits
 from circuit_review.core.bundle.discover import is_bundle
 from circuit_review.core.bundle.folder import REQUIRED_FILES
+from circuit_review.core.privacy import scrub
 from circuit_review.core.storage import open_regular
 
 from .arguments import Arguments, gate_options, signoff_store
-from .output import needs_ascii
+from .output import needs_ascii, page_width, show
 
 
 def has_terminal() -> bool:
@@ -21,6 +22,49 @@ def single_file(paths: list[str]) -> str | None:
     """The graph or table that the paths name, if they name just that."""
     is_file = len(paths) == 1 and os.path.isfile(paths[0])
     return paths[0] if is_file and os.path.basename(paths[0]) not in REQUIRED_FILES else None
+
+
+def are_circuits(paths: list[str]) -> bool:
+    """Whether the paths name one circuit file, or two to compare. A binary file is refused here, by its kind."""
+    if len(paths) > 2 or not all(single_file([path]) for path in paths):
+        return False
+    from circuit_review.core.claims.circuit_files import looks_like_circuit
+    from circuit_review.core.claims.formats.binary import refuse_binary
+
+    for path in paths:
+        with open_regular(path, path) as file:
+            head = file.read(limits.MIB)
+        refuse_binary(head, path)
+        if looks_like_circuit(head):
+            return True
+    return False
+
+
+def print_circuits(paths: list[str]) -> int:
+    from circuit_review.core.claims.circuit_files import load_circuit
+    from circuit_review.tui.views.circuit import circuit_report
+
+    from .commands import compare
+
+    if len(paths) == 2:
+        return compare.run(compare.parser().parse_args(["--", *paths]))
+    show(circuit_report(scrub(paths[0]), load_circuit(paths[0]), page_width()))
+    return 0
+
+
+def _open_circuits(paths: list[str]) -> int:
+    from circuit_review.core.claims.circuit_files import load_circuit
+
+    from .commands.compare import compare_files
+
+    opened = compare_files(*paths) if len(paths) == 2 else load_circuit(paths[0])
+    from circuit_review.core.claims.comparison import Comparison
+    from circuit_review.tui.app import run_console
+    from circuit_review.tui.screens.circuit import CircuitScreen, ComparisonScreen
+
+    if isinstance(opened, Comparison):
+        return run_console(lambda: ComparisonScreen(opened), needs_ascii())
+    return run_console(lambda: CircuitScreen(scrub(os.path.basename(paths[0])), opened), needs_ascii())
 
 
 def _is_table(path: str) -> bool:
@@ -38,6 +82,8 @@ def print_file(path: str) -> int:
 
 
 def open_console(paths: list[str], arguments: Arguments) -> int:
+    if are_circuits(paths):
+        return _open_circuits(paths)
     if file := single_file(paths):
         return _open_file(file)
     from circuit_review.core.queue import Queue

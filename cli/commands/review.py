@@ -20,9 +20,9 @@ from . import COMMANDS
 
 _ABOUT = """Review claims about circuits in neural networks.
 
-PATH is a bundle, a folder of bundles (default: this one), an attribution graph
-or an evidence table. --check exits 0 for a pass, 1 for a blocked bundle and 2
-for one that cannot be read.
+PATH is a bundle, a folder of bundles (default: this one), a circuit file (or
+two, to compare), an attribution graph or an evidence table. --check exits 0
+for a pass, 1 for a blocked bundle and 2 for one that cannot be read.
 
 commands (each has --help):
 """
@@ -75,10 +75,13 @@ def _open(paths: list[str], arguments: Arguments) -> int:
         return _check(paths, arguments)
     if missing:
         raise ReviewError(missing[0])
-    from ..console import has_terminal, open_console, print_file, single_file
+    from ..console import are_circuits, has_terminal, open_console, print_circuits, print_file, single_file
 
     if has_terminal():
         return open_console(paths, arguments)
+    if are_circuits(paths):
+        complain("there is no terminal for the console, so here is the report")
+        return print_circuits(paths)
     file = single_file(paths)
     complain(f"there is no terminal for the console, so here is the {'report' if file else 'report of --check'}")
     return print_file(file) if file else _check(paths, arguments)

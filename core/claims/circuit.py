@@ -1,11 +1,12 @@
 """A circuit: the edges, or the heads and blocks, that are said to carry a task."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from .components import EMBEDDING, LOGITS, Component, ModelShape
+from .components import EMBEDDING, LOGITS, Component, ModelShape, depth
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -37,6 +38,22 @@ class Circuit:
     def live_edges(self) -> tuple[Edge, ...]:
         return without_dead_edges(self.edges)
 
+    @cached_property
+    def nodes(self) -> tuple[Component, ...]:
+        """Its heads and blocks, in the order in which they run."""
+        ends = {end for edge in self.edges for end in edge}
+        nodes = {each.node for each in (*ends, *self.components)} - {EMBEDDING, LOGITS}
+        return tuple(sorted(nodes, key=lambda node: (depth(node), node.head)))
+
+    @cached_property
+    def shown(self) -> "Circuit":
+        """What to draw or compare: the circuit, or the strongest 1% of the edges where its file chose none."""
+        if self.edges or not self.scores:
+            return self
+        ranked = sorted(self.scores, key=lambda edge: -abs(self.scores[edge]))
+        strongest = set(ranked[: max(len(ranked) // 100, 1)])
+        return replace(self, edges=tuple(edge for edge in self.scores if edge in strongest))
+
     def to_networkx(self) -> "nx.MultiDiGraph":
         """Nodes are named as in a claim. An edge's key is the input that it reaches: q, k, v or `in`."""
         import networkx as nx
@@ -51,6 +68,27 @@ class Circuit:
             key = edge.target.input or "in"
             graph.add_edge(str(edge.source), str(edge.target.node), key, score=self.scores.get(edge), live=edge in live)
         return graph
+
+
+def strongest_path(ranked: Sequence[Edge]) -> list[Edge]:
+    """Of the paths from the embedding to the logits, the shortest of those whose weakest edge ranks highest."""
+    import networkx as nx
+
+    ranks: dict[tuple[Component, Component], int] = {}
+    for rank, edge in enumerate(ranked):
+        ranks.setdefault((edge.source, edge.target.node), rank)
+    joins = list(ranks)
+
+    def strongest(count: int) -> "nx.DiGraph":
+        graph = nx.DiGraph(joins[:count])
+        graph.add_nodes_from((EMBEDDING, LOGITS))
+        return graph
+
+    needed = bisect_left(range(len(joins) + 1), True, key=lambda n: nx.has_path(strongest(n), EMBEDDING, LOGITS))
+    if needed > len(joins):
+        return []
+    nodes = nx.shortest_path(strongest(needed), EMBEDDING, LOGITS)
+    return [ranked[ranks[join]] for join in nx.utils.pairwise(nodes)]
 
 
 def without_dead_edges(edges: Iterable[Edge]) -> tuple[Edge, ...]:
