@@ -205,7 +205,8 @@ STREAM = "blocks.{}.hook_resid_post[:]".format
     [
         ("", "file: is empty"),
         ("source,target\n", "has no edges"),
-        ("clean,corrupt\na,b\n", "needs the columns `source` and `target`"),
+        ("clean,corrupt\na,b\n", "is not a circuit"),
+        ("source,score\nm0,1\n", "needs the columns `source` and `target`"),
         ("source,target\ninput,m0\nm3,m1\n", "file:3: mlp.3->mlp.1 runs backwards"),
         ("source,target\ninput,a1.h0\n", 'file:2: the edge into "a1.h0" does not say whether it reaches q, k or v'),
         ("source,target\na0.h0<q>,logits\n", "no edge can start there"),

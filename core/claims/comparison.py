@@ -53,9 +53,9 @@ class Comparison:
 def compare(a: Circuit, b: Circuit, names: tuple[str, str]) -> Comparison:
     """Refuses circuits that cannot be for the same model."""
     if a.shape:
-        require_shape(b, a.shape, f"{names[1]} does not fit the model of {names[0]}")
+        require_shape(b, a.shape, f"{names[1]}, compared with {names[0]}")
     elif b.shape:
-        require_shape(a, b.shape, f"{names[0]} does not fit the model of {names[1]}")
+        require_shape(a, b.shape, f"{names[0]}, compared with {names[1]}")
     edges = None if a.groups or b.groups else _overlap(a.shown.edges, b.shown.edges)
     return Comparison(names, (a, b), _overlap(a.shown.nodes, b.shown.nodes), edges)
 

@@ -24,6 +24,7 @@ def rank(component: Component) -> int:
 
 
 def model_shape(layers: object, heads: object, parallel: object) -> ModelShape:
+    layers, heads = (int(each) if type(each) is float and each.is_integer() else each for each in (layers, heads))
     if type(layers) is not int or type(heads) is not int or type(parallel) is not bool or min(layers, heads) < 1:
         raise ReviewError("the model's shape needs whole numbers of layers and heads, and true or false for parallel")
     if layers > limits.LAYERS or heads > limits.HEADS:

@@ -76,7 +76,7 @@ def _from_nodes(nodes: dict[str, Json], shape: ModelShape | None) -> Circuit:
     if _has_scores(nodes) and set(marked) <= {"input", "logits"}:
         raise ReviewError(
             "scores heads and blocks, but marks none as in the circuit; "
-            'choose some with `graph.apply_topn(n, level="node")` and save it again'
+            'choose some with `graph.apply_topn(n, level="node")`, and save them as docs/circuit-files.md shows'
         )
     circuit = node_circuit(marked, shape)
     if "input" in nodes and "input" not in marked:

@@ -62,6 +62,8 @@ def flag(value: object) -> bool:
 
 def read_table(text: str, file: str) -> Circuit:
     records = read_records(text, file, (*SOURCE, *TARGET, *_SCORE))
+    if not records.columns.keys() & {*SOURCE, *TARGET}:
+        raise ReviewError("is not a circuit: it is neither JSON, nor Graphviz, nor a table of `source` and `target`")
     columns = _columns(records.columns)
     cells = {name: records.columns[name] for name in columns if name}
     if columns.score and records.separator != ",":
@@ -142,7 +144,7 @@ def _columns(names: Collection[str]) -> _Columns:
 
     source, target = find(SOURCE), find(TARGET)
     if not source or not target:
-        raise ReviewError("is not a circuit: a table of edges needs the columns `source` and `target`")
+        raise ReviewError("needs the columns `source` and `target`")
     return _Columns(source, target, find(_SCORE), find(_MEMBER), find(_HEAD_INPUT), find(_POSITION))
 
 
