@@ -11,12 +11,13 @@ from circuit_review.core.review import counted
 from .circuit_edges import Wiring, edge_name, score_column
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, heading, line, safe, wrap
 from .model_map import LABEL_WIDTH, Grid, beside, first_that_fit, map_lines, note, widest, with_legend
-from .plots import Cell, shade
+from .plots import Cell
 
 _STRONGEST_NODES = 12
 _GROUP_COLOURS = (ACCENT, GOOD, WARN)
 _EDGE_WIDTH = 26
 _GAP = 4
+_SHADES = "░▒▓█"
 
 
 def circuit_overview(circuit: Circuit, width: int, height: int) -> list[Line]:
@@ -84,7 +85,7 @@ def _pictures(wiring: Wiring, width: int) -> list[Line]:
 def _count_text(count: int, largest: int, size: int) -> str:
     """A number where it fits, and else a shade."""
     if size < 3:
-        return shade(count / largest)
+        return _SHADES[max(ceil(len(_SHADES) * count / largest) - 1, 0)]
     return str(count) if len(str(count)) < size else "#" * (size - 1)
 
 
