@@ -32,6 +32,8 @@ def are_circuits(paths: list[str]) -> bool:
     from circuit_review.core.claims.formats.binary import refuse_binary
 
     for path in paths:
+        if path.lower().endswith(".json.gz"):  # an attribution graph
+            continue
         with open_regular(path, path) as file:
             head = file.read(limits.MIB)
         refuse_binary(head, path)
@@ -71,7 +73,7 @@ def _is_table(path: str) -> bool:
     from circuit_review.core.gates.evidence import looks_like_table
 
     with open_regular(path, path) as file:
-        return not path.lower().endswith(".json") or looks_like_table(file.read(limits.MIB))
+        return not path.lower().endswith((".json", ".json.gz")) or looks_like_table(file.read(limits.MIB))
 
 
 def print_file(path: str) -> int:
@@ -117,9 +119,9 @@ def _open_file(path: str) -> int:
         from circuit_review.tui.screens.passport import PassportScreen
 
         return run_console(lambda: PassportScreen(name, passport), needs_ascii())
-    from circuit_review.core.evidence.graphs.reader import load_graph
+    from circuit_review.core.graph_file import GraphFile
 
-    graph = load_graph(path)
+    graph = GraphFile.open(path)
     from circuit_review.tui.app import run_console
     from circuit_review.tui.screens.explorer import ExplorerScreen
 

@@ -10,7 +10,9 @@ from circuit_review.tui.screens.bundle import BundleScreen
 from circuit_review.tui.settings import Settings
 from circuit_review.tui.tabs import TABS, RowTabs
 from circuit_review.tui.views.attribution import Attribution
+from circuit_review.tui.views.attribution_tabs import circuit_lines, note_lines, overview_lines, path_lines
 from circuit_review.tui.views.excerpt import excerpt
+from circuit_review.tui.views.graph_comparison import TwoGraphs
 from circuit_review.tui.views.layer_map import map_lines
 from circuit_review.tui.views.lines import line
 from circuit_review.tui.views.walk import Walk, around
@@ -37,7 +39,8 @@ def every_tab(bundle):
 def every_view(graph):
     """The same for the explorer."""
     view = Attribution(graph)
-    lines = [*view.header("graph", 80), *view.overview(80), *view.paths(80), *view.circuit(80, 20)]
+    lines = [*view.header("graph", 80), *overview_lines(view, 80), *path_lines(view, 80), *circuit_lines(view, 80, 20)]
+    lines += [*note_lines(view, 80), *TwoGraphs(("a", "b"), (view, view)).header(80)]
     lines += map_lines(graph, 0 if graph.nodes else None, 80, 20)
     for node in range(len(graph.nodes)):
         lines += [view.node_line(node, 80), *around(view, Walk(node), 80, 20, True), line(view.link(node) or "")]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from circuit_review.core.evidence.graphs.reader import load_graph
+from circuit_review.core.graph_file import GraphFile
 from circuit_review.core.queue import Queue
 from circuit_review.core.signoff.store import Store
 from circuit_review.tui.screens.bundle import BundleScreen
@@ -126,16 +126,16 @@ async def test_the_palette_and_the_mouse(bundle):
 async def test_a_cited_graph_opens_in_the_explorer_where_pins_move_the_score(copy):
     async with reviewing(copy("synthetic-graph")) as user:
         await user.press("x")
-        await user.sees("author's 4 pins")
+        await user.sees("the file's 4 pins")
         before = user.text.splitlines()[2]
         await user.press("slash", *"say a cold", "enter", "p")
-        assert "your 3 pins" in user.text and before.split()[4] not in user.text.splitlines()[2]
+        assert "your 3 pins" in user.text and before.split()[5] not in user.text.splitlines()[2]
         await user.press("p")
         assert user.text.splitlines()[2] == before
 
 
 async def test_a_walk_follows_the_strongest_inputs():
-    async with console(lambda: ExplorerScreen("graph", load_graph(GRAPH))) as user:
+    async with console(lambda: ExplorerScreen("graph", GraphFile.open(GRAPH))) as user:
         await user.press("3", "enter", "left", "left", "left", "escape", "y")
         assert user.app.clipboard == "E_4"
 
@@ -204,7 +204,7 @@ async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps
     monkeypatch.setattr("circuit_review.core.experiment.recorded.find_spec", lambda _: None)
     path = "all/unusable" if name in ("unusable", "graph", "queue") else str(copy(name))
     screens = {
-        "graph": lambda: ExplorerScreen("graph", load_graph(GRAPH)),
+        "graph": lambda: ExplorerScreen("graph", GraphFile.open(GRAPH)),
         "queue": lambda: QueueScreen(queue, Settings()),
     }
     async with console(screens.get(name, lambda: BundleScreen(path, Settings())), ascii_only=ascii_only) as user:

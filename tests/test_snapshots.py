@@ -2,7 +2,7 @@
 
 import pytest
 
-from circuit_review.core.evidence.graphs.reader import load_graph
+from circuit_review.core.graph_file import GraphFile
 from circuit_review.core.passport.passport import file_passport
 from circuit_review.core.queue import Queue
 from circuit_review.tui.app import Console
@@ -18,7 +18,7 @@ from .support import BUNDLES, ROOT
 
 SMALL, WIDE = (80, 24), (160, 48)
 OTHERS = {
-    "graph": lambda: ExplorerScreen("graph.json", load_graph(str(next(BUNDLES.glob("synthetic-graph/graphs/*"))))),
+    "graph": lambda: ExplorerScreen("graph.json", GraphFile.open(str(next(BUNDLES.glob("synthetic-graph/graphs/*"))))),
     "table": lambda: PassportScreen("table.csv", file_passport(str(BUNDLES / "gpt2-ioi/evidence/two-queries.csv"))),
     "lab": LabScreen,
 }
@@ -47,13 +47,18 @@ PICTURES = {  # what is opened, the keys, and a text to wait for after them
     "neighbours wide": ("graph", "j 3", ""),
     "paths": ("graph", "4", ""),
     "circuit": ("graph", "5 enter", ""),
+    "notes": ("graph", "j c o k enter 6", ""),
+    "unsaved": ("graph", "p q", ""),
+    "save": ("graph", "p s", ""),
+    "two graphs": ("graph", "d a enter", "In both"),
     "table": ("table", "", ""),
     "lab": ("lab", "3", ""),
 }
 
 
 @pytest.mark.parametrize("name", PICTURES)
-def test_screen(snap_compare, copy, monkeypatch, name):
+def test_screen(snap_compare, copy, monkeypatch, tmp_path, name):
+    (tmp_path / "a").write_bytes(next(BUNDLES.glob("synthetic-graph/graphs/*")).read_bytes())
     opened, keys, awaited = PICTURES[name]
     monkeypatch.setattr("circuit_review.tui.screens.sign._last_reviewer", [""])
     screen = OTHERS.get(opened) or (lambda: BundleScreen(str(copy(opened, (BUNDLES / opened).name)), Settings()))

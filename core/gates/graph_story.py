@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..bundle.rows import SCORE, Row
 from ..errors import InputError
 from ..evidence.graphs.graph import Graph
-from ..evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from ..evidence.graphs.kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 from ..evidence.graphs.reader import read_graph
 from ..evidence.graphs.summary import SCORE_TOLERANCE, figures, why_unscored
 from ..evidence.graphs.twins import TWIN_SUFFIX
@@ -50,7 +50,7 @@ def _story(graph: Graph, row: Row) -> tuple[list[Problem], int]:
             problems.append(in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes"))
             continue
         found[name], actual = node, graph.nodes[node].kind
-        if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT) else EMBEDDING):
+        if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT, BIAS) else EMBEDDING):
             problems.append(
                 in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
             )

@@ -19,7 +19,7 @@ class _Link(msgspec.Struct, gc=False):
 def opaque_ids(graph: Graph, claimed: list[int]) -> list[str]:
     """Token ids hide in node ids, and anyone can look a feature's number up: only claimed features keep theirs."""
     words = {"sparse_feature": "feature", "public_error_node": "error", "token_embedding": "token", LOGIT: "logit"}
-    ids = [f"{words[node.kind]}-{number}" for number, node in enumerate(graph.nodes)]
+    ids = [f"{words.get(node.kind, node.kind)}-{number}" for number, node in enumerate(graph.nodes)]
     for node in claimed:
         if re.fullmatch(r"\d+_\d+_\d+", graph.nodes[node].id):
             ids[node] = graph.nodes[node].id

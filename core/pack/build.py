@@ -12,6 +12,7 @@ from ..bundle.load import BUNDLE_FORMAT_VERSION
 from ..bundle.manifest import earlier_manifest
 from ..bundle.write import write_bundle
 from ..errors import InputError
+from ..evidence.graphs.compression import decompressed
 from ..evidence.graphs.kinds import ERROR_NODE
 from ..evidence.graphs.reader import read_graph
 from ..gates.bundle_wide import IMPORT_STATUS, REQUIRED_AUTHORITY, ROUTE
@@ -156,7 +157,7 @@ class Builder:
         return table._replace(labels={name: without_prose(name, cells) for name, cells in table.labels.items()})
 
     def _graph(self, path: str, claim: Claim) -> tuple[Story, str]:
-        data = self._read(path, limits.GRAPH_BYTES)
+        data = decompressed(self._read(path, limits.GRAPH_BYTES), path)
         graph = read_graph(data, path)
         claimed = claimed_features(graph, claim, path)
         ids = [node.id for node in graph.nodes]

@@ -260,13 +260,13 @@ class BundleScreen(TabbedScreen):
         assert self.tabs and self.tabs.number is not None and self.tabs.inspection.bundle
         bundle = self.tabs.inspection.bundle
         inspection, path = self.tabs.inspection, cited_path(bundle, bundle.rows[self.tabs.number], GRAPH_REF) or ""
-        from circuit_review.core.evidence.graphs.reader import read_graph
+        from circuit_review.core.graph_file import GraphFile
 
         from .explorer import ExplorerScreen
 
         self.tell("Reading the graph…")
         self.in_background(
-            lambda: read_graph(inspection.read_again(path), path),
+            lambda: GraphFile(bundle.folder.absolute(path), inspection.read_again(path), path),
             lambda graph: self.open_over(lambda: ExplorerScreen(scrub(path), graph)),
         )
 

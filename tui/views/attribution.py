@@ -1,174 +1,174 @@
-"""A whole attribution graph: its scores, its nodes, its paths and the circuit that is claimed."""
+"""A whole attribution graph with the reviewer's work on it: its scores, and how each node is named and drawn."""
 
-from collections.abc import Collection, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
 
-from circuit_review.core.evidence.graphs.explore import neuronpedia_url, path_strengths, strongest_routes, token_at
-from circuit_review.core.evidence.graphs.graph import Floats, Graph, Scores
-from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
-from circuit_review.core.evidence.graphs.summary import caveats, why_unscored
+from circuit_review.core.evidence.graphs.baseline import Baseline, random_baseline
+from circuit_review.core.evidence.graphs.explore import neuronpedia_url, token_at
+from circuit_review.core.evidence.graphs.graph import Graph, Scores
+from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, LOGIT
+from circuit_review.core.evidence.graphs.summary import why_unscored
+from circuit_review.core.evidence.graphs.work import Work
 from circuit_review.core.review import counted
 
-from .diagram import Arrow, Box, kind_name
-from .layered import MOST_ARROWS, layered
-from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, clip, fit, heading, line, number, safe, spread, wrap
+from .diagram import Arrow, Box, shape_of
+from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, safe, spread, width_of
 from .plots import meter
 
-_MOST_LOGITS = 10
+_SUBJECT_WIDTH = 20
 
 
 class Attribution:
-    """A graph with the reviewer's pins. Influence is shown as a share of all that reaches the logits."""
+    """Influence is shown as a share of all that reaches the logits."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.arrow_count = graph, graph.link_count
-        self.pins = dict.fromkeys(graph.notes.pins)
-        self.pinned = graph.pinned_scores(self.pins) if self.pins else None
-        self._share = (graph.influence + graph.probability) / (graph.probability.sum() or 1)
-        self.ranked = [node for node in graph.ranked if graph.nodes[node].kind != LOGIT]
+        self.graph = graph
+        self.arrow_count = graph.link_count
         self.logits = graph.of_kind(LOGIT)
         self.arrows = lru_cache(maxsize=16)(self._arrows)
+        self._share = (graph.influence + graph.probability) / (graph.probability.sum() or 1)
+        self.pins: frozenset[int] = frozenset()
+        self._pinned_scores: Scores | None = None
+        self._baseline: Baseline | None = None
+        self.show(graph.work)
 
-    def toggle_pin(self, node: int) -> None:
-        if self.pins.pop(node, True):
-            self.pins[node] = None
-        self.pinned = self.graph.pinned_scores(self.pins) if self.pins else None
-
-    def _arrows(self, node: int, forward: bool) -> Sequence[Arrow]:
+    def show(self, work: Work) -> None:
         graph = self.graph
-        links = graph.outputs(node) if forward else graph.inputs(node)
-        ends = zip(*(values[links].tolist() for values in (graph.source, graph.target, graph.weight)), strict=True)
-        return [Arrow(source, target, weight, strong=not place) for place, (source, target, weight) in enumerate(ends)]
+        self.annotations = graph.editor.annotations(work, graph.notes.metadata)
+        self._groups = {node: title for title, members in self.annotations.supernodes for node in members}
+        pins = frozenset(self.annotations.pins)
+        if pins != self.pins:
+            self.pins = pins
+            self._pinned_scores = graph.pinned_scores(pins) if pins else None
+            self._baseline = random_baseline(graph, pins) if pins else None
 
-    def label(self, index: int) -> str:
-        node = self.graph.nodes[index]
-        if node.label and node.kind != ERROR_NODE:
-            return safe(node.label)
-        if node.kind == LOGIT:
-            return f"p={node.probability:.3f}"
-        token = token_at(self.graph, node.position)
-        where = f'at "{token}"' if token else f"at position {node.position}"
-        return safe(where if node.kind == EMBEDDING else f"L{node.layer} {where}")
+    def name(self, node: int) -> str:
+        """The label that a person or the file gives the node, if any."""
+        return self.annotations.labels.get(node) or self.graph.original_nodes[node].label
 
-    def box(self, node: int) -> Box:
+    def group(self, node: int) -> str:
+        return self._groups.get(node, "")
+
+    def note(self, node: int) -> str:
+        return self.annotations.node_notes.get(node, "")
+
+    def label(self, node: int) -> str:
+        """The node's name, or else where it lies."""
         about = self.graph.nodes[node]
-        tag = f"{kind_name(about.kind)[0]} {self._share[node]:.1%}" + " ◆" * (node in self.pins)
-        return Box(safe(about.id), self.label(node), about.kind, tag)
-
-    def details(self, node: int) -> list[str]:
-        about = self.graph.nodes[node]
-        return [f"layer {about.layer}", f"position {about.position}"] if about.kind != EMBEDDING else []
+        if self.name(node) and about.kind != ERROR_NODE:
+            return safe(self.name(node))
+        if about.kind == LOGIT:
+            return f"p={about.probability:.3f}"
+        token = token_at(self.graph, about.position)
+        where = f'at "{token}"' if token else f"at position {about.position}"
+        return safe(where if about.kind == EMBEDDING else f"L{about.layer} {where}")
 
     def link(self, node: int) -> str | None:
         return neuronpedia_url(self.graph, node)
 
-    def header(self, name: str, width: int) -> list[Line]:
+    def matching(self, search: str) -> list[int]:
+        """The table's nodes: the top logit, the others by influence, and then the remaining logits."""
+        others = [node for node in self.graph.ranked if self.graph.nodes[node].kind != LOGIT]
+        listed = [*self.logits[:1], *others, *self.logits[1:]]
+        return [node for node in listed if not search or search in self._searched_text(node)]
+
+    def _searched_text(self, node: int) -> str:
+        about = self.graph.nodes[node]
+        return " ".join([about.id, self.name(node), about.type, about.kind, self.group(node), self.note(node)]).lower()
+
+    def _arrows(self, node: int, forward: bool) -> Sequence[Arrow]:
+        """The largest positive weight stands out: an inhibitor is never drawn as the main support."""
+        links = self.graph.links(self.graph.outputs(node) if forward else self.graph.inputs(node))
+        support = next((place for place, (_, _, weight) in enumerate(links) if weight > 0), None)
+        return [Arrow(*link, strong=place == support) for place, link in enumerate(links)]
+
+    def box(self, node: int) -> Box:
+        about = self.graph.nodes[node]
+        tag = f"{shape_of(about.kind).name} {self._share[node]:.1%}"
+        if node in self.pins:
+            tag += " ◆"
+        return Box(safe(about.id), self.label(node), about.kind, tag)
+
+    def details(self, node: int) -> list[str]:
+        about = self.graph.nodes[node]
+        details = [] if about.kind == EMBEDDING else [f"layer {about.layer}", f"position {about.position}"]
+        if self.note(node):
+            details.append(f"note: {safe(self.note(node))}")
+        return details
+
+    def header(self, title: str, width: int, is_unsaved: bool = False) -> list[Line]:
         graph = self.graph
-        sizes = line((f"{len(graph.nodes):,} nodes, {graph.link_count:,} links ", QUIET))
-        title = spread(line(" ", (clip(name, width - 34, keep_end=True), STRONG)), sizes, width)
+        state = line(
+            ("unsaved: s saves  " if is_unsaved else "", WARN),
+            (f"{len(graph.nodes):,} nodes, {graph.link_count:,} links ", QUIET),
+        )
+        name = clip(title, width - width_of(state) - 3, keep_end=True)
+        lines = [spread(line(" ", (name, STRONG)), state, width), graph_score_line("pruned graph", graph, width)]
         if not graph.scores:
-            return [title, line((f" No score: {why_unscored(graph)}.", WARN))]
-        own = "author's" if self.pins.keys() == {*graph.notes.pins} else "your"
-        pinned = line((" no pins          p pins a node, to score a circuit of your own", QUIET))
-        if self.pinned:
-            pinned = _score_line(f"{own} {counted(len(self.pins), 'pin')}", self.pinned, width)
-        return [title, _score_line("pruned graph", graph.scores, width), pinned]
+            return lines
+        if not self.pins:
+            return [*lines, line(_subject("no pins"), ("p pins a node, to score a circuit of your own", QUIET))]
+
+        whose = "the file's" if self.pins == set(graph.notes.pins) else "your"
+        subject = f"{whose} {counted(len(self.pins), 'pin')}"
+        if not self._pinned_scores or not self._baseline:
+            return [*lines, line(_subject(subject), ("no score", WARN))]
+        return [*lines, _score_line(subject, graph, self._pinned_scores, width), _baseline_line(self._baseline)]
 
     def node_head(self, width: int, search: str) -> Line:
-        return line(
-            (f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label", QUIET),
-            (f' (matching "{search}")' * bool(search), WARN),
-        )
+        titles = f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label"
+        return line((titles, QUIET), (f' (matching "{search}")' if search else "", WARN))
 
     def node_line(self, node: int, width: int) -> Line:
         about = self.graph.nodes[node]
-        name, colour = kind_name(about.kind)
-        largest = self._share[self.graph.ranked[0]]
-        bar = meter(self._share[node] / (largest or 1), 9, colour or ACCENT)
-        start = line(("◆ " if node in self.pins else "  ", GOOD), f"{self._share[node]:>6.1%} ", bar, " ")
-        title = fit(safe(about.id), _id_width(width), keep_end=True)
-        return line(start, (fit(name, 11), colour), title, " ", clip(self.label(node), width - 31 - len(title)))
+        kind = shape_of(about.kind)
+        largest = self._share[self.graph.ranked[0]] or 1
+        start = line(
+            ("◆" if node in self.pins else " ", GOOD),
+            ("!" if self.note(node) else " ", WARN),
+            f"{self._share[node]:>6.1%} ",
+            meter(self._share[node] / largest, 9, kind.colour or ACCENT),
+            " ",
+            (fit(kind.name, 11), kind.colour),
+            fit(safe(about.id), _id_width(width), keep_end=True),
+            " ",
+        )
+        label = self.label(node)
+        if self.group(node):
+            label += f" [{safe(self.group(node))}]"
+        return line(start, clip(label, width - width_of(start)))
 
-    def overview(self, width: int) -> list[Line]:
-        graph, lines = self.graph, []
-        if isinstance(prompt := graph.notes.metadata.get("prompt"), str):
-            lines += wrap(safe(prompt), width, lead=("Prompt  ", STRONG))[:3]
-        for note in caveats(graph):
-            lines += wrap(note, width, WARN)
-        if not graph.scores:
-            return lines
-        lines.append(heading("The answer", width, "share of the logits' probability"))
-        lines += [self.node_line(node, width) for node in self.logits[:2]]
-        direct = {arrow.source: arrow.text for arrow in self.arrows(self.logits[0], False)}
-        unexplained = f"{1 - graph.scores.replacement_score:.0%} of all influence starts at an error node"
-        for title, remark, nodes in (
-            ("What drives it", "at right, the direct weight on the top logit", self._drivers()),
-            ("Unexplained", unexplained, graph.of_kind(ERROR_NODE)[:3]),
-        ):
-            lines += [heading(title, width, remark)] if nodes else []
-            for node in nodes:
-                weight = direct.get(node, "indirect")
-                lines.append(spread(self.node_line(node, width - 9), line((weight, WARN * (weight[0] == "-"))), width))
-        return lines
 
-    def _drivers(self) -> list[int]:
-        return self.graph.of_kind(FEATURE)[:3] + self.graph.of_kind(EMBEDDING)[:2]
+def graph_score_line(subject: str, graph: Graph, width: int) -> Line:
+    if not graph.scores:
+        return line(_subject(subject), (f"No score: {why_unscored(graph)}.", WARN))
+    return _score_line(subject, graph, graph.scores, width)
 
-    @cached_property
-    def _strength(self) -> Floats:
-        return path_strengths(self.graph)
 
-    def paths(self, width: int) -> list[Line]:
-        lines: list[Line] = []
-        for logit in self.logits[:_MOST_LOGITS]:
-            lines.append(heading(self.label(logit), width, "each path's signed share of its input"))
-            for by_feature, count in ((True, 3 if lines[1:] else 6), (False, 3)):
-                for route in strongest_routes(self.graph, self._strength, logit, by_feature, count):
-                    steps = " → ".join(map(self._step, route.nodes[:40]))
-                    share = f"{number(100 * route.share, sign='+'):>7}% ", ACCENT if route.share > 0 else WARN
-                    lines += wrap(steps + " → logit", width, lead=share)
-        return lines or wrap("The graph has no logit, so no path leads anywhere.", width, WARN)
+def _score_line(subject: str, graph: Graph, scores: Scores, width: int) -> Line:
+    start = line(_subject(subject), _figures(scores))
+    if not graph.is_kind[ERROR_NODE].any():
+        return line(start, (" but no error node", WARN))
+    size = min(max(width - 77, 0), 40)
+    explained = round(scores.replacement_score * size)
+    bar = line(("▆" * explained, ACCENT), ("·" * (size - explained), WARN))
+    return line(start, " ", bar, (f" {1 - scores.replacement_score:.0%} unexplained", WARN))
 
-    def _step(self, node: int) -> str:
-        about = self.graph.nodes[node]
-        if about.kind == FEATURE:
-            return safe(about.id) + (f" ({clip(safe(about.label), 30)})" if about.label else "")
-        return f"{kind_name(about.kind)[0].upper()} {self.label(node)}"
 
-    def circuit(self, width: int, height: int) -> list[Line]:
-        graph, lines = self.graph, []
-        if not self.pins:
-            lines += wrap("Nothing is pinned. Press p on a node to pin it, and watch the pinned score.", width)
-        elif drawing := self._drawing(self.pins, width, height):
-            lines += drawing
-        grouped = {node for _, members in graph.notes.supernodes for node in members}
-        for title, members in (
-            *graph.notes.supernodes,
-            ("Pinned, in no supernode", [n for n in self.pins if n not in grouped]),
-        ):
-            if members:
-                lines += [heading(safe(title), width), *(self.node_line(node, width) for node in members[:200])]
-        return lines
+def _baseline_line(baseline: Baseline) -> Line:
+    if not baseline.features:
+        return line(_subject(""), ("no feature is pinned: this is what tokens alone score", QUIET))
+    remark = f" {baseline.draws_as_good} of {baseline.draws} do as well"
+    return line(_subject(f"{baseline.features:,} at random"), _figures(baseline), (remark, QUIET))
 
-    def _drawing(self, nodes: Collection[int], width: int, height: int) -> list[Line] | None:
-        if len(nodes) > MOST_ARROWS:
-            return None
-        index = {node: place for place, node in enumerate(nodes)}
-        arrows = [
-            Arrow(index[source], index[target], weight) for source, target, weight in self.graph.links_among(nodes)
-        ]
-        return layered([self.box(node) for node in nodes], arrows, width, 2 * height)
+
+def _subject(text: str) -> tuple[str, str]:
+    return fit(f" {text}", _SUBJECT_WIDTH), QUIET
+
+
+def _figures(scores: Scores | Baseline) -> str:
+    return f"replacement {scores.replacement_score:.3f}  completeness {scores.completeness_score:.3f} "
 
 
 def _id_width(width: int) -> int:
     return 14 if width < 100 else 20
-
-
-def _score_line(subject: str, scores: Scores, width: int) -> Line:
-    size = min(max(width - 74, 0), 40)
-    explained = round(scores.replacement_score * size)
-    figures = f"replacement {scores.replacement_score:.3f}  completeness {scores.completeness_score:.3f}  "
-    bar = line(("▆" * explained, ACCENT), ("·" * (size - explained), WARN))
-    return line(
-        (fit(" " + subject, 18), QUIET), figures, bar, (f" {1 - scores.replacement_score:.0%} unexplained", WARN)
-    )

@@ -6,21 +6,31 @@ from typing import NamedTuple
 
 from rich.cells import get_character_cell_size
 
-from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from circuit_review.core.evidence.graphs.kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, clip, number
 from .plots import Cell, joined
 
 MISSING = "missing"
 BOX_HEIGHT = 4
-_SHAPES = {  # corners, the two sides, a name and a colour
-    FEATURE: ("╭╮╰╯─│", "feature", ""),
-    ERROR_NODE: ("╔╗╚╝═║", "error node", WARN),
-    LOGIT: ("┏┓┗┛━┃", "logit", GOOD),
-    EMBEDDING: ("┌┐└┘─│", "token", ""),
-    MISSING: ("┌┐└┘╌╎", "✗ not a node", BAD),
+_STRONG_LINE, _PLAIN_LINE, _DASHED_LINE = "━┃┓┗┛┏", "─│╮╰╯╭", "╌╎╮╰╯╭"  # along, upright, two bends down, two up
+
+
+class Shape(NamedTuple):
+    frame: str  # the four corners, then a level and an upright side
+    name: str
+    colour: str = ""
+
+
+_OTHER_SHAPE = Shape("┌┐└┘─│", "node")
+_SHAPES = {
+    FEATURE: Shape("╭╮╰╯─│", "feature"),
+    ERROR_NODE: Shape("╔╗╚╝═║", "error node", WARN),
+    LOGIT: Shape("┏┓┗┛━┃", "logit", GOOD),
+    EMBEDDING: Shape(_OTHER_SHAPE.frame, "token"),
+    BIAS: Shape(_OTHER_SHAPE.frame, "bias"),
+    MISSING: Shape("┌┐└┘╌╎", "✗ not a node", BAD),
 }
-_OTHER_SHAPE = (_SHAPES[EMBEDDING][0], "node", "")
 
 
 class Box(NamedTuple):
@@ -43,11 +53,21 @@ class Arrow(NamedTuple):
 
     @property
     def style(self) -> str:
-        return BAD if self.weight is None else f"{STRONG} {ACCENT}" if self.strong else "" if self.weight else QUIET
+        if self.weight is None:
+            return BAD
+        if self.strong:
+            return f"{STRONG} {ACCENT}"
+        return "" if self.weight else QUIET
+
+    @property
+    def glyphs(self) -> str:
+        if self.strong:
+            return _STRONG_LINE
+        return _PLAIN_LINE if self.weight else _DASHED_LINE
 
 
-def kind_name(kind: str) -> tuple[str, str]:
-    return _SHAPES.get(kind, _OTHER_SHAPE)[1:]
+def shape_of(kind: str) -> Shape:
+    return _SHAPES.get(kind, _OTHER_SHAPE)
 
 
 class Canvas:
@@ -67,29 +87,41 @@ class Canvas:
                 x += size
 
     def box(self, x: int, y: int, width: int, height: int, box: Box, more: Sequence[str] = (), style: str = "") -> None:
-        frame, name, colour = _SHAPES.get(box.kind, _OTHER_SHAPE)
-        colour, inner = f"{colour} {style}".strip(), width - 2
-        self.text(x, y, frame[0] + frame[4] * inner + frame[1], colour)
-        self.text(x, y + height - 1, frame[2] + frame[4] * inner + frame[3], colour)
-        for row in range(y + 1, y + height - 1):
-            self.text(x, row, frame[5] + " " * inner + frame[5], colour)
-        self.text(x + 1, y, clip(f" {box.tag or name} ", inner), colour or QUIET)
-        self.text(x + 1, y + height - 1, clip(box.fault and f" ✗ {box.fault} ", inner), f"{STRONG} {BAD}")
-        self.text(x + 2, y + 1, clip(box.title, inner - 2, keep_end=True), STRONG)
-        texts = [part for text in (box.label, *more) for part in textwrap.wrap(text, max(inner - 2, 1))]
-        for row, text in enumerate([*texts[: height - 4], " ".join(texts[height - 4 :])], y + 2):
-            self.text(x + 2, row, clip(text, inner - 2))
+        """`more` is written under the box's label."""
+        shape = shape_of(box.kind)
+        top_left, top_right, bottom_left, bottom_right, level, upright = tuple(shape.frame)
+        colour = f"{shape.colour} {style}".strip()
+        inner = width - 2
+        bottom = y + height - 1
+        self.text(x, y, top_left + level * inner + top_right, colour)
+        for row in range(y + 1, bottom):
+            self.text(x, row, upright + " " * inner + upright, colour)
+        self.text(x, bottom, bottom_left + level * inner + bottom_right, colour)
+
+        self.text(x + 1, y, clip(f" {box.tag or shape.name} ", inner), colour or QUIET)
+        if box.fault:
+            self.text(x + 1, bottom, clip(f" ✗ {box.fault} ", inner), f"{STRONG} {BAD}")
+        room = inner - 2
+        self.text(x + 2, y + 1, clip(box.title, room, keep_end=True), STRONG)
+        wrapped = [part for text in (box.label, *more) for part in textwrap.wrap(text, max(room, 1))]
+        last = height - BOX_HEIGHT  # the last row takes all that is left, and clips it
+        for row, text in enumerate([*wrapped[:last], " ".join(wrapped[last:])], y + 2):
+            self.text(x + 2, row, clip(text, room))
 
     def arrow(self, arrow: Arrow, start: tuple[int, int], end: tuple[int, int], track: int, head: bool = True) -> None:
         """From `start` along to the column `track`, up or down it, and on to `end`."""
-        (left, y0), (right, y1) = start, end
-        glyphs = "━┃┓┗┛┏" if arrow.strong else "─│╮╰╯╭" if arrow.weight else "╌╎╮╰╯╭"
-        steps = [(x, y0, glyphs[0]) for x in range(left, track)] + [(x, y1, glyphs[0]) for x in range(track, right + 1)]
-        if y0 != y1:
-            steps.remove((track, y1, glyphs[0]))
-            steps += [(track, y, glyphs[1]) for y in range(min(y0, y1) + 1, max(y0, y1))]
-            steps += zip((track, track), (y0, y1), glyphs[2:4] if y0 < y1 else glyphs[4:], strict=True)
-        for x, y, glyph in steps:
-            self.cells[y][x] = (glyph, arrow.style) if self.cells[y][x][0] == " " else ("┼", "")
+        left, start_row = start
+        right, end_row = end
+        glyphs = arrow.glyphs
+        steps = {(x, start_row): glyphs[0] for x in range(left, track)}
+        steps |= {(x, end_row): glyphs[0] for x in range(track, right + 1)}
+        if start_row != end_row:
+            steps |= {(track, y): glyphs[1] for y in range(min(start_row, end_row), max(start_row, end_row))}
+            bends = glyphs[2:4] if start_row < end_row else glyphs[4:]
+            steps[track, start_row] = bends[0]
+            steps[track, end_row] = bends[1]
+        for (x, y), glyph in steps.items():
+            is_free = self.cells[y][x][0] == " "
+            self.cells[y][x] = (glyph, arrow.style) if is_free else ("┼", "")
         if head:
-            self.text(right - len(arrow.text) - 2, y1, f" {arrow.text} ▶", arrow.style)
+            self.text(right - len(arrow.text) - 2, end_row, f" {arrow.text} ▶", arrow.style)

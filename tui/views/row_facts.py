@@ -23,6 +23,8 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     row, toy = review.rows[number], review.toy
     recomputed = [f"toy logit {toy['target_logit']}, won by {toy['top_feature_by_ablation']}"] if toy else []
     recomputed += [f"graph's replacement score {row.graph['replacement_score']:.3f}"] if row.graph else []
+    if row.graph and not row.graph["error_nodes"]:
+        recomputed[-1] += " only because the file has no error node"
     recomputed += [f"evidence of {counted(row.passport['pairs'], 'pair')} graded"] if row.passport else []
     grounds = (
         "every field is there and well typed, and none holds private text",

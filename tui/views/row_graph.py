@@ -56,6 +56,8 @@ class RowGraph:
             reason = why_no_path(self._row, paths)
             return wrap(reason[0].upper() + reason[1:] + ".", width, BAD, mark(False))
         route = " → ".join(map(safe, paths.strongest_nodes[:20]))
+        if (paths.strongest[-1].weight or 0) < 0:
+            route += " (it ends in an inhibitor, so it is not support)"
         return wrap(route, width, lead=(f"━━ strongest of {path_count(paths)}: ", f"{STRONG} {ACCENT}"))
 
 

@@ -27,44 +27,71 @@ class Walk(NamedTuple):
     choice: int = 0
 
     def chosen(self, graph: Walkable, step: int) -> "Walk":
-        return self._replace(choice=max(min(self.choice + step, len(graph.arrows(self.node, self.forward)) - 1), 0))
+        last = len(graph.arrows(self.node, self.forward)) - 1
+        return self._replace(choice=max(min(self.choice + step, last), 0))
 
     def towards(self, graph: Walkable, forward: bool) -> "Walk":
         """Turn to that side, or if it is the chosen side already, go along the chosen edge."""
-        if not (arrows := graph.arrows(self.node, forward)):
+        arrows = graph.arrows(self.node, forward)
+        if not arrows:
             return self
         if forward != self.forward:
             return Walk(self.node, forward)
-        node = arrows[self.choice].target if forward else arrows[self.choice].source
+        node = _far_end(arrows[self.choice], forward)
         return Walk(node, forward) if graph.arrows(node, forward) else Walk(node, not forward)
 
 
+class _Side(NamedTuple):
+    """The page of a node's inputs, or of its outputs, that is on the screen."""
+
+    forward: bool
+    shown: Sequence[Arrow]
+    first: int
+    total: int
+
+    @property
+    def title(self) -> Line:
+        span = f"{self.first + 1}-{self.first + len(self.shown)} of {self.total:,}" if self.total else "none"
+        return line((f"{'outputs' if self.forward else 'inputs'}: {span}", QUIET))
+
+
 def around(graph: Walkable, walk: Walk, width: int, height: int, walking: bool) -> list[Line]:
-    room = max((height - 2) // BOX_HEIGHT, 1)
-    sides = {forward: graph.arrows(walk.node, forward) for forward in (False, True)}
-    first = {forward: walk.choice // room * room if forward == walk.forward else 0 for forward in sides}
-    shown = {forward: arrows[first[forward] : first[forward] + room] for forward, arrows in sides.items()}
-    gap = max((len(arrow.text) for arrows in shown.values() for arrow in arrows), default=5) + 4
-    size = max(min((width - 2 * gap) // 3, _WIDEST_BOX), 8)
-    tall = BOX_HEIGHT * max(min(room, 2), *map(len, shown.values()))
-    canvas = Canvas(3 * size + 2 * gap, tall)
-    canvas.box(size + gap, 0, size, tall, graph.box(walk.node), graph.details(walk.node), STRONG)
-    for forward, arrows in shown.items():
-        for place, arrow in enumerate(arrows):
-            box, y = graph.box(arrow.target if forward else arrow.source), place * BOX_HEIGHT
-            is_chosen = walking and (forward, first[forward] + place) == walk[1:]
-            x, start = (2 * (size + gap), 2 * size + gap) if forward else (0, size)
-            canvas.box(x, y, size, BOX_HEIGHT, box, style=STRONG * is_chosen)
-            canvas.arrow(arrow, (start, y + 1), (start + gap - 1, y + 1), start)
+    """The walk's node in the middle, with its inputs on the left and its outputs on the right."""
+    page_size = max((height - 2) // BOX_HEIGHT, 1)
+    inputs = _side(graph, walk, False, page_size)
+    outputs = _side(graph, walk, True, page_size)
+    shown = [*inputs.shown, *outputs.shown]
+    gap = max((len(arrow.text) for arrow in shown), default=5) + 4
+    box_width = max(min((width - 2 * gap) // 3, _WIDEST_BOX), 8)
+    drawn_width = 3 * box_width + 2 * gap
+    drawn_height = BOX_HEIGHT * max(min(page_size, 2), len(inputs.shown), len(outputs.shown))
+
+    canvas = Canvas(drawn_width, drawn_height)
+    canvas.box(box_width + gap, 0, box_width, drawn_height, graph.box(walk.node), graph.details(walk.node), STRONG)
+    for side in (inputs, outputs):
+        box_left = drawn_width - box_width if side.forward else 0
+        arrow_left = box_left - gap if side.forward else box_width
+        for place, arrow in enumerate(side.shown):
+            top = place * BOX_HEIGHT
+            is_chosen = walking and side.forward == walk.forward and side.first + place == walk.choice
+            box = graph.box(_far_end(arrow, side.forward))
+            canvas.box(box_left, top, box_width, BOX_HEIGHT, box, style=STRONG if is_chosen else "")
+            canvas.arrow(arrow, (arrow_left, top + 1), (arrow_left + gap - 1, top + 1), arrow_left)
             if is_chosen:
-                canvas.text(x + 1, y + 1, "▸", "reverse")
+                canvas.text(box_left + 1, top + 1, "▸", "reverse")
 
-    def counted(forward: bool) -> Line:
-        total, noun = len(sides[forward]), "outputs" if forward else "inputs"
-        span = f"{first[forward] + 1}-{first[forward] + len(shown[forward])} of {total:,}" if total else "none"
-        return line((f"{noun}: {span}", QUIET))
-
-    hidden = graph.arrow_count - sum(map(len, shown.values())) + sum(a.source == a.target for a in shown[True])
+    loops = sum(arrow.source == arrow.target for arrow in outputs.shown)  # these show on both sides
+    hidden = max(graph.arrow_count - len(shown) + loops, 0)
     keys = "up, down: pick an edge; left, right: follow" if walking else "enter walks along the edges"
-    caption = f"{max(hidden, 0):,} of {graph.arrow_count:,} edges hidden · {keys}"
-    return [spread(counted(False), counted(True), len(canvas.cells[0])), *canvas.lines(), line((caption, QUIET))]
+    caption = f"{hidden:,} of {graph.arrow_count:,} edges hidden · {keys}"
+    return [spread(inputs.title, outputs.title, drawn_width), *canvas.lines(), line((caption, QUIET))]
+
+
+def _side(graph: Walkable, walk: Walk, forward: bool, page_size: int) -> _Side:
+    arrows = graph.arrows(walk.node, forward)
+    first = walk.choice // page_size * page_size if forward == walk.forward else 0
+    return _Side(forward, arrows[first : first + page_size], first, len(arrows))
+
+
+def _far_end(arrow: Arrow, forward: bool) -> int:
+    return arrow.target if forward else arrow.source

@@ -4,7 +4,7 @@ With A[t, s] = |w(s→t)| / Σ_s |w(s→t)| and p the logits' probabilities, inf
 A is never built: links are sorted into waves, from the logits back, and each is visited once.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,21 +14,20 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...jsonio import Json
 from ...privacy import quote
-from .kinds import EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from .kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from .nodes import Node
+from .waves import CycleError, joined_ranges, run_starts, sort_into_waves
+from .waves import Indices as Indices
+from .work import Work, WorkEditor
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
-class Node(NamedTuple):
-    id: str
-    kind: str
-    type: str  # the file's own word for the kind
-    layer: int | None
-    position: int
-    label: str
-    feature: int | None
-    probability: float
+class Links(NamedTuple):
+    source: Indices
+    target: Indices
+    weight: Floats
 
 
 class Scores(NamedTuple):
@@ -36,35 +35,43 @@ class Scores(NamedTuple):
     completeness_score: float
 
 
-class Annotations(NamedTuple):
-    metadata: Json
-    pins: list[int]
-    supernodes: list[tuple[str, list[int]]]
-    unmatched_pins: list[str]
-
-
 class Graph:
-    def __init__(
-        self, file: str, nodes: list[Node], source: Indices, target: Indices, weight: Floats, notes: Annotations
-    ) -> None:
-        self.nodes, self.notes, self.link_count = nodes, notes, len(weight)
+    """Nodes and links go by their numbers. Links are stored wave by wave, without those of weight 0."""
+
+    def __init__(self, file: str, nodes: list[Node], links: Links, metadata: Json, work: Work) -> None:
+        self.work = work
+        self.editor = WorkEditor(nodes)
+        self.notes = self.editor.annotations(work, metadata)
+        self.original_nodes = nodes
+        self.nodes = list(nodes)  # with the labels that a person gave them
+        for number, label in self.notes.labels.items():
+            self.nodes[number] = nodes[number]._replace(label=label)
         self.index = {node.id: number for number, node in enumerate(nodes)}
         kinds = np.array([node.kind for node in nodes], dtype=str)
-        self.is_kind = {kind: kinds == kind for kind in (FEATURE, ERROR_NODE, EMBEDDING, LOGIT)}
+        self.is_kind = {kind: kinds == kind for kind in (FEATURE, ERROR_NODE, EMBEDDING, LOGIT, BIAS)}
         self.probability = np.array([node.probability for node in nodes], dtype=np.float64)
+
+        self.link_count = len(links.weight)
+        source, target, weight = links
         if not weight.all():
-            source, target, weight = (values[weight != 0] for values in (source, target, weight))
-        order, self.waves = _waves(file, nodes, source, target)
-        self.source, self.target, self.weight = source[order], target[order], weight[order]
+            source, target, weight = (column[links.weight != 0] for column in links)
+        try:
+            order, self.waves = sort_into_waves(len(nodes), source, target)
+        except CycleError as cycle:
+            raise InputError(file, f"has a cycle through node {quote(nodes[cycle.node].id)}") from None
+        self.source = source[order]
+        self.target = target[order]
+        self.weight = weight[order]
+
         size = np.abs(self.weight)
-        totals = np.bincount(self.target, size, len(nodes))
-        if not np.isfinite(totals).all():
+        input_totals = np.bincount(self.target, size, len(nodes))
+        if not np.isfinite(input_totals).all():
             raise InputError(file, "has a link weight that is not a finite number, or too large to add up")
-        self.share: Floats = size / totals[self.target]
+        self.share: Floats = size / input_totals[self.target]  # each link's entry in A
 
     @cached_property
     def influence(self) -> Floats:
-        return self._flow(np.ones(len(self.nodes)))
+        return self._flow_back(self.probability, self.waves)
 
     @cached_property
     def scores(self) -> Scores | None:
@@ -73,77 +80,91 @@ class Graph:
     @cached_property
     def ranked(self) -> list[int]:
         """Node numbers, the most influential first."""
-        return [int(node) for node in np.argsort(-(self.influence + self.probability), kind="stable")]
+        order: list[int] = np.argsort(-(self.influence + self.probability), kind="stable").tolist()
+        return order
 
     def of_kind(self, kind: str) -> list[int]:
         return [node for node in self.ranked if self.nodes[node].kind == kind]
 
+    def features_among(self, nodes: Iterable[int]) -> list[int]:
+        return [node for node in nodes if self.nodes[node].kind == FEATURE]
+
     def pinned_scores(self, pins: Collection[int]) -> Scores | None:
         """Every unpinned feature counts as an error node: it keeps its outputs and loses its inputs."""
-        unpinned = self.is_kind[FEATURE].copy()
-        unpinned[list(pins)] = False
-        return self._scores(self._flow(1.0 - unpinned), unpinned | self.is_kind[ERROR_NODE])
+        is_unpinned = self.is_kind[FEATURE] & ~self._mask(pins)
+        influence = self._flow_back(self.probability, self._waves_without_inputs_of(is_unpinned))
+        return self._scores(influence, is_unpinned | self.is_kind[ERROR_NODE])
+
+    def effects_on(self, logit: int, held: Collection[int] = ()) -> Floats:
+        """For each node, the sum over its paths to the logit of the product of signed shares.
+
+        No path runs through a node that is `held` fixed, though one may start there.
+        """
+        start = self._mask([logit]).astype(np.float64)
+        return self._flow_back(start, self._waves_without_inputs_of(self._mask(held)), signed=True)
+
+    def total_effect(self, features: Collection[int], logit: int) -> float:
+        """Their joint effect, as under an intervention that fixes them all."""
+        return float(self.effects_on(logit, held=features)[self._mask(features)].sum())
 
     def inputs(self, node: int) -> Indices:
-        """Link numbers, the strongest first."""
-        return self._strongest_first(np.flatnonzero(self.target == node))
+        """Link numbers, the largest weight first, whatever its sign."""
+        return self._largest_first(np.flatnonzero(self.target == node))
 
     def outputs(self, node: int) -> Indices:
-        return self._strongest_first(np.flatnonzero(self.source == node))
+        return self._largest_first(np.flatnonzero(self.source == node))
 
     def links_among(self, nodes: Collection[int]) -> list[tuple[int, int, float]]:
-        chosen = np.zeros(len(self.nodes), dtype=bool)
-        chosen[list(nodes)] = True
-        links = chosen[self.source] & chosen[self.target]
-        return list(zip(*(values[links].tolist() for values in (self.source, self.target, self.weight)), strict=True))
+        is_chosen = self._mask(nodes)
+        return self.links(np.flatnonzero(is_chosen[self.source] & is_chosen[self.target]))
 
-    def _strongest_first(self, links: Indices) -> Indices:
+    def links(self, numbers: Indices) -> list[tuple[int, int, float]]:
+        """The source, target and weight of each."""
+        columns = (column[numbers].tolist() for column in (self.source, self.target, self.weight))
+        return list(zip(*columns, strict=True))
+
+    def _mask(self, nodes: Collection[int]) -> Mask:
+        mask = np.zeros(len(self.nodes), dtype=bool)
+        mask[list(nodes)] = True
+        return mask
+
+    def _largest_first(self, links: Indices) -> Indices:
         return links[np.argsort(-np.abs(self.weight[links]), kind="stable")]
 
-    def _flow(self, passes_on: Floats) -> Floats:
-        influence = np.zeros(len(self.nodes))
-        for wave in self.waves:
-            target = self.target[wave]
-            arriving = (influence[target] + self.probability[target]) * passes_on[target]
-            np.add.at(influence, self.source[wave], self.share[wave] * arriving)
-        return influence
+    @cached_property
+    def _input_runs(self) -> tuple[Indices, Indices]:
+        """A node's inputs are stored together. This gives where each such run starts, and its length."""
+        starts = run_starts(self.target)
+        return starts, np.diff(starts, append=len(self.target))
 
-    def _scores(self, influence: Floats, is_error: NDArray[np.bool_]) -> Scores | None:
-        tokens, errors = influence[self.is_kind[EMBEDDING]].sum(), influence[is_error].sum()
+    @cached_property
+    def _wave_starts(self) -> Indices:
+        return np.array([wave.start for wave in self.waves], dtype=np.intp)
+
+    def _waves_without_inputs_of(self, is_cut: Mask) -> list[Indices]:
+        """The time follows the links that stay, so that a few pins are scored quickly in a large graph."""
+        starts, lengths = self._input_runs
+        stays = ~is_cut[self.target[starts]]
+        links = joined_ranges(starts[stays], lengths[stays])
+        boundaries = np.searchsorted(links, self._wave_starts)
+        return np.split(links, boundaries[run_starts(boundaries)])
+
+    def _flow_back(self, start: Floats, waves: Iterable[slice | Indices], signed: bool = False) -> Floats:
+        """start·(A + A² + …), over the links in these waves."""
+        flow = np.zeros(len(self.nodes))
+        for links in waves:
+            target = self.target[links]
+            carried = self.share[links] * (flow[target] + start[target])
+            if signed:
+                carried *= np.sign(self.weight[links])
+            np.add.at(flow, self.source[links], carried)
+        return flow
+
+    def _scores(self, influence: Floats, is_error: Mask) -> Scores | None:
+        tokens = influence[self.is_kind[EMBEDDING]].sum()
+        errors = influence[is_error].sum()
         if not influence.any() or (is_error.any() and not tokens + errors):
             return None
         replacement = tokens / (tokens + errors) if errors else 1.0
-        return Scores(float(replacement), float(1 - errors / (influence.sum() + self.probability.sum())))
-
-
-def _waves(file: str, nodes: list[Node], source: Indices, target: Indices) -> tuple[Indices, list[slice]]:
-    """Kahn's sort, a frontier at a time: a node's inputs are taken once all of its outputs have been."""
-    by_target = np.argsort(target.astype(np.min_scalar_type(len(nodes))), kind="stable")
-    input_counts = np.bincount(target, minlength=len(nodes))
-    ends = np.cumsum(input_counts)
-    outputs_left = np.bincount(source, minlength=len(nodes))
-    order, waves, done = np.empty_like(by_target), [], 0
-    last_seen = np.empty(len(nodes), dtype=np.intp)
-    frontier = np.flatnonzero(outputs_left == 0)
-    while total := int((counts := input_counts[frontier]).sum()):
-        waves.append(slice(done, done := done + total))
-        links = order[waves[-1]] = by_target[np.repeat(ends[frontier] - np.cumsum(counts), counts) + np.arange(total)]
-        sources = source[links]
-        np.subtract.at(outputs_left, sources, 1)
-        ready = sources[outputs_left[sources] == 0]
-        last_seen[ready] = turn = np.arange(len(ready))
-        frontier = ready[last_seen[ready] == turn]
-    if done < len(source):
-        raise InputError(file, f"has a cycle through node {quote(nodes[_on_cycle(source, target, outputs_left)].id)}")
-    return order, waves
-
-
-def _on_cycle(source: Indices, target: Indices, outputs_left: Indices) -> int:
-    stuck = outputs_left[target] > 0
-    following = np.zeros(len(outputs_left), dtype=np.intp)
-    following[source[stuck]] = target[stuck]
-    node, seen = int(source[stuck][0]), set()
-    while node not in seen:
-        seen.add(node)
-        node = int(following[node])
-    return node
+        completeness = 1 - errors / (influence.sum() + self.probability.sum())
+        return Scores(float(replacement), float(completeness))
