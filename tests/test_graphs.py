@@ -70,6 +70,9 @@ def test_the_sparse_scores_are_the_dense_ones(score, seed):
     [
         ("metadata", DELETE),
         ("metadata", {"replacement_score": 0.99}),
+        ("metadata", {"links": []}),
+        ("links/1/tags", [{"a": 1}, {"b": "]"}]),
+        ("after", {"links": [1]}),
         ("nodes/2/layer", None),
         ("nodes/2/ctx_idx", 99),
         ("nodes/2/feature_type", "lorsa"),

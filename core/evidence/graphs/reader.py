@@ -1,5 +1,6 @@
 """Reading a graph file as its producers really write it."""
 
+import os
 import re
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
@@ -40,8 +41,8 @@ def read_graph(data: bytes, file: str) -> Graph:
     data = as_utf8(decompressed(data, file), file)
     try:
         try:
-            document = msgspec.json.decode(data, type=_Document[msgspec.Raw])
-            return _build(file, document, decode_in_batches(memoryview(document.links)))
+            document, links = _decode_around_links(data)
+            return _build(file, document, decode_in_batches(links))
         except (ValueError, RecursionError):
             whole = _decode_whole(data, file)
             return _build(file, whole, [whole.links])
@@ -49,10 +50,30 @@ def read_graph(data: bytes, file: str) -> Graph:
         raise InputError(file, error.cause, _line(data, error.place)) from None
 
 
+def _decode_around_links(data: bytes) -> tuple[_Document[str], memoryview]:
+    """All but the links, and the links' text. Raises ValueError unless they are laid out as usual."""
+    key = re.search(rb'"links"\s*:\s*(?=\[)', data)
+    if not key:
+        raise ValueError("no links")
+    end = data.index(b"]", key.end()) + 1
+    # If this stand-in comes back as the document's links, the right text was cut out.
+    stand_in = os.urandom(16).hex()
+    rest = b"".join([data[: key.end()], msgspec.json.encode(stand_in), data[end:]])
+    document = msgspec.json.decode(rest, type=_Document[str])
+    if document.links != stand_in:
+        raise ValueError("other links")
+    return document, memoryview(data)[key.end() : end]
+
+
 def _decode_whole(data: bytes, file: str) -> _Document[list[Link]]:
-    """The slower way, which reads NaN and can say where a fault lies."""
+    """For any layout. This takes more memory, and says where a fault lies."""
     try:
-        return msgspec.convert(parse_object(data, file), _Document[list[Link]])
+        try:
+            return msgspec.json.decode(data, type=_Document[list[Link]])
+        except msgspec.ValidationError:
+            raise
+        except (ValueError, RecursionError):  # the slower parser reads NaN, and names the line of a real fault
+            return msgspec.convert(parse_object(data, file), _Document[list[Link]])
     except msgspec.ValidationError as error:
         cause, _, path = str(error).partition(" - at ")
         place = [int(step) if step.isdigit() else step for step in re.findall(r"\w+", path)]
