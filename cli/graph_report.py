@@ -83,7 +83,7 @@ def _print_graph(graph: Json) -> None:
     if baseline:
         _print_line("random pins", _scores_text(baseline))
         draws = f"{baseline['draws']} draws of {counted(baseline['features'], 'feature')}"
-        _print_line("", f"the mean of {draws}; {baseline['draws_as_good']} match or beat the pins")
+        _print_line("", f"the mean of {draws}; the pins are matched or beaten in {baseline['draws_as_good']}")
     if graph["top_features"]:
         _print_line("top features", ", ".join(graph["top_features"]))
     for note in graph["notes"]:

@@ -26,6 +26,7 @@ RESULTS = [
     ("inhibition", INHIBITOR, {"logit_change": 2, "target": " spring"}, "agrees"),
     ("inhibition", INHIBITOR, {"logit_change": 2, "target": " summer"}, "opposite"),
     ("inhibition", INHIBITOR, {"logit_change": 2, "target": "summer"}, "opposite"),
+    ("inhibition", INHIBITOR, {"logit_change": 2, "target": "\xa0summer "}, "opposite"),
     ("inhibition", INHIBITOR, {"logit_change": 2, "target": 41}, "opposite"),
     ("inhibition", INHIBITOR, {"logit_change": 2, "target": "3_41_0"}, "opposite"),
     ("inhibition", INHIBITOR, {"logit_change": 2, "target_rank": 2}, "opposite"),
@@ -87,6 +88,8 @@ def test_another_form_is_unread(data):
     ("text", "cause"),
     [
         ('{"logit_change": -3', "not valid JSON"),
+        ('```json\n{"logit_change": -3}\n```', "not valid JSON"),
+        ('// run 2\n{"logit_change": -3}', "not valid JSON"),
         ('{"logit_change": 3, "logit_change": -3}', "repeated"),
         ('{"logit_change": 3, "Logit_change": -3}', "letter case"),
         ('{"logit_change": "TODO"}', "not a finite number"),

@@ -143,7 +143,8 @@ def _read_fields(data: bytes, file: str) -> Json | None:
 
 def _is_meant_as_ours(data: bytes) -> bool:
     """Whether text that does not parse is one object with one of our keys. JSON Lines are another form."""
-    text = data.decode(json.detect_encoding(data), "replace").strip().lower()
+    text = data.decode(json.detect_encoding(data), "replace").lower()
+    text = re.sub(r"(?m)^(?:```|//|#).*", "", text).strip()  # a pasted code fence, or a comment
     is_json_lines = re.match(r"\{.*\}[ \t]*[\r\n]\s*\{", text) is not None
     return text.startswith("{") and not is_json_lines and any(key in text for key in _RESULT_KEYS)
 
@@ -215,8 +216,8 @@ def _rank_of(target: object, file: str, graph: Graph) -> int:
     elif isinstance(target, str):
         tokens = [logit_token(logit) for logit in logits]
         matches = [target in (token, logit.id) for token, logit in zip(tokens, logits, strict=True)]
-        if not any(matches):  # people leave out the space that starts a token
-            matches = [token == " " + target for token in tokens]
+        if not any(matches) and target.strip():  # people leave out the space that starts a token
+            matches = [token is not None and token.strip() == target.strip() for token in tokens]
     else:
         raise InputError(file, "`target` is neither a token nor a token id")
     return matches.index(True) + 1 if any(matches) else _NOT_IN_GRAPH
