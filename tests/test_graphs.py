@@ -266,6 +266,14 @@ def test_equal_numbers_in_other_transcoders_are_other_features(compare, scan, ca
     assert (found["overlap"], found["shared"]) == (None, []) and cause in found["notes"][0]
 
 
+def test_hidden_features_leave_the_overlap_unknown(compare):
+    other = seasons()
+    del other["nodes"][2]["feature"]
+    assert compare(seasons(), other)["overlap"] == 1
+    found = compare(seasons(), json.loads(json.dumps(other).replace("1_5_0", "feature-2")))
+    assert (found["overlap"], len(found["shared"])) == (None, 2) and "left out: 1" in found["notes"][0]
+
+
 def test_a_comparison_needs_two_graphs(cli, compare):
     assert compare(seasons(), {}) is None
     assert cli("score", "a.json", "b.json", "--compare").status == 2

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .explore import feature_index
 from .graph import Graph
 from .kinds import FEATURE
+from .nodes import Node
 from .origin import model_name, transcoder_set
 
 
@@ -30,7 +31,7 @@ class Comparison:
     shared: list[FeaturePair]  # each list has the most influential first
     only_first: list[FeaturePair]
     only_second: list[FeaturePair]
-    overlap: float | None  # from 0 to 1; None where the features cannot be matched
+    overlap: float | None  # from 0 to 1; None unless every feature can be matched or ruled out
     notes: list[str]
 
 
@@ -51,11 +52,12 @@ def compare_graphs(first: Graph, second: Graph) -> Comparison:
     pairs = [FeaturePair(first_uses.get(key), second_uses.get(key)) for key in first_uses | second_uses]
     pairs.sort(key=lambda pair: -sum(pair.shares))
     shared = [pair for pair in pairs if pair.first and pair.second]
+    is_measurable = all(graph.scores and not _unnumbered(graph) for graph in (first, second))
     return Comparison(
         shared=shared,
         only_first=[pair for pair in pairs if not pair.second],
         only_second=[pair for pair in pairs if not pair.first],
-        overlap=sum(min(pair.shares) for pair in shared) if first.scores and second.scores else None,
+        overlap=sum(min(pair.shares) for pair in shared) if is_measurable else None,
         notes=_notes(first, second),
     )
 
@@ -75,21 +77,29 @@ def _notes(first: Graph, second: Graph) -> list[str]:
     for which, graph in (("first", first), ("second", second)):
         if transcoder_set(graph.notes.metadata) is None:
             notes.append(f"The {which} graph does not name its transcoders; both are taken to use the same.")
-        unnumbered = sum(node.kind == FEATURE and node.feature is None for node in graph.nodes)
+        unnumbered = _unnumbered(graph)
         if unnumbered:
             notes.append(f"Features with no number are left out: {unnumbered:,} in the {which} graph.")
     return notes
+
+
+def _identity(node: Node) -> _Feature | None:
+    index = feature_index(node)  # the same however the file codes `feature`
+    number = node.feature if index is None else index
+    return None if number is None else _Feature(node.type, node.layer, number)
+
+
+def _unnumbered(graph: Graph) -> int:
+    return sum(node.kind == FEATURE and _identity(node) is None for node in graph.nodes)
 
 
 def _feature_uses(graph: Graph) -> dict[_Feature, FeatureUse]:
     total = float(graph.influence[graph.is_kind[FEATURE]].sum()) or 1.0
     uses: dict[_Feature, FeatureUse] = {}
     for number in graph.of_kind(FEATURE):
-        node = graph.nodes[number]
-        if node.feature is None:
+        feature = _identity(graph.nodes[number])
+        if feature is None:
             continue
-        index = feature_index(node)  # the same however the file codes `feature`
-        feature = _Feature(node.type, node.layer, node.feature if index is None else index)
         use = uses.get(feature, FeatureUse(number, 0.0))
         uses[feature] = use._replace(share=use.share + float(graph.influence[number]) / total)
     return uses

@@ -39,7 +39,7 @@ def source_set(graph: Graph) -> tuple[str, str] | None:
 
 
 def feature_index(node: Node) -> int | None:
-    """A feature's index in its layer, where its id and its `feature` number agree on one."""
+    """A feature's index in its layer, from its id. None where its `feature` number says otherwise."""
     parts = _FEATURE_ID.fullmatch(node.id)
     if node.kind != FEATURE or node.layer is None or not parts:
         return None
@@ -47,7 +47,7 @@ def feature_index(node: Node) -> int | None:
     index = int(parts[1])
     cantor_pair = (layer + index) * (layer + index + 1) // 2 + index
     codings = (index, cantor_pair, *(layer * stride + index for stride in _LAYER_STRIDES))
-    return index if node.feature in codings else None
+    return index if node.feature is None or node.feature in codings else None
 
 
 def neuronpedia_url(graph: Graph, number: int) -> str | None:
