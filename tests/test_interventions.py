@@ -9,7 +9,7 @@ from circuit_review.core.errors import InputError
 from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.evidence.interventions import graph_model_differs, judge_intervention, publishable
 
-from .graphs import parsed, random_graph, seasons
+from .graphs import FEATURE, links, node, parsed, random_graph, seasons
 
 SUPPORTER, INHIBITOR = 2, 4
 RESULTS = [
@@ -50,6 +50,14 @@ def test_a_result_is_shown_beside_the_prediction():
     found = judge(b'{"target": " spring", "probability_before": 0.75, "probability_after": 0.25}')
     assert (found.kind, found.change, found.unit, found.predicted_sign) == ("inhibition", -0.5, "probability", -1)
     assert found.text == "agrees: probability -0.5 for the top logit, where the graph predicts a fall"
+
+
+def test_an_indirect_effect_counts_in_full_where_inputs_cancel():
+    """`g` has the activation 2 + 5 - 5. Without `f` it is 0, so the logit loses 3 and gains only 1."""
+    nodes = [node(name, FEATURE, 1) for name in "fabg"] + [node("l", "logit", 2, token_prob=1)]
+    weights = links(("f", "g", 2), ("a", "g", 5), ("b", "g", -5), ("g", "l", 3), ("f", "l", -1))
+    graph = parsed({"nodes": nodes, "links": weights})
+    assert judge_intervention(b'{"logit_change": -2}', "result.json", "inhibition", graph, [0]).outcome == "agrees"
 
 
 def test_a_published_result_is_judged_alike_on_the_packed_graph(cli, tmp_path):
@@ -118,7 +126,7 @@ def test_the_total_effect_is_that_of_holding_the_features_fixed(seed):
     A = np.zeros((16, 16))  # [target, source]
     for link in document["links"]:
         A[graph.index[link["target"]], graph.index[link["source"]]] = link["weight"]
-    A /= np.maximum(np.abs(A).sum(1, keepdims=True), 1e-300)
+    A /= np.maximum(np.abs(A.sum(1)), 0.1 * np.abs(A).sum(1) + 1e-300)[:, None]
     held = graph.features_among(graph.notes.pins)
     A[held] = 0
     changes = np.linalg.solve(np.eye(16) - A, np.isin(range(16), held))

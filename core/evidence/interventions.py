@@ -107,7 +107,7 @@ def graph_model_differs(graph: Graph, scope_model: str) -> bool:
 
 
 def _predicted_sign(kind: InterventionKind, total_effect: float) -> int:
-    if abs(total_effect) <= _ROUNDING:
+    if not math.isfinite(total_effect) or abs(total_effect) <= _ROUNDING:
         return 0
     sign = 1 if total_effect > 0 else -1
     return sign if kind is InterventionKind.INJECTION else -sign

@@ -23,6 +23,8 @@ from .work import Work, WorkEditor
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_SMALLEST_NET_INPUT = 0.1  # as a share of a node's inputs taken without their signs
+
 
 class Links(NamedTuple):
     source: Indices
@@ -71,7 +73,7 @@ class Graph:
 
     @cached_property
     def influence(self) -> Floats:
-        return self._flow_back(self.probability, self.waves)
+        return self._flow_back(self.probability, self.share, self.waves)
 
     @cached_property
     def scores(self) -> Scores | None:
@@ -92,16 +94,16 @@ class Graph:
     def pinned_scores(self, pins: Collection[int]) -> Scores | None:
         """Every unpinned feature counts as an error node: it keeps its outputs and loses its inputs."""
         is_unpinned = self.is_kind[FEATURE] & ~self._mask(pins)
-        influence = self._flow_back(self.probability, self._waves_without_inputs_of(is_unpinned))
+        influence = self._flow_back(self.probability, self.share, self._waves_without_inputs_of(is_unpinned))
         return self._scores(influence, is_unpinned | self.is_kind[ERROR_NODE])
 
     def effects_on(self, logit: int, held: Collection[int] = ()) -> Floats:
-        """For each node, the sum over its paths to the logit of the product of signed shares.
+        """For each node, the sum over its paths to the logit of the product of their links' gains.
 
         No path runs through a node that is `held` fixed, though one may start there.
         """
         start = self._mask([logit]).astype(np.float64)
-        return self._flow_back(start, self._waves_without_inputs_of(self._mask(held)), signed=True)
+        return self._flow_back(start, self._gain, self._waves_without_inputs_of(self._mask(held)))
 
     def total_effect(self, features: Collection[int], logit: int) -> float:
         """Their joint effect, as under an intervention that fixes them all."""
@@ -132,6 +134,18 @@ class Graph:
         return links[np.argsort(-np.abs(self.weight[links]), kind="stable")]
 
     @cached_property
+    def _gain(self) -> Floats:
+        """For each link, the fraction of its target's activation that its source supplies.
+
+        A packed graph holds no activations, so the sum of a node's inputs stands in for its own.
+        That sum has a floor, since inputs that nearly cancel would otherwise outweigh every other path.
+        """
+        signed_share = self.share * np.sign(self.weight)
+        net_input = np.abs(np.bincount(self.target, signed_share, len(self.nodes)))
+        gain: Floats = signed_share / np.maximum(net_input, _SMALLEST_NET_INPUT)[self.target]
+        return gain
+
+    @cached_property
     def _input_runs(self) -> tuple[Indices, Indices]:
         """A node's inputs are stored together. This gives where each such run starts, and its length."""
         starts = run_starts(self.target)
@@ -149,14 +163,12 @@ class Graph:
         boundaries = np.searchsorted(links, self._wave_starts)
         return np.split(links, boundaries[run_starts(boundaries)])
 
-    def _flow_back(self, start: Floats, waves: Iterable[slice | Indices], signed: bool = False) -> Floats:
-        """start·(A + A² + …), over the links in these waves."""
+    def _flow_back(self, start: Floats, entries: Floats, waves: Iterable[slice | Indices]) -> Floats:
+        """start·(M + M² + …), where M has each link's entry, for the links in these waves."""
         flow = np.zeros(len(self.nodes))
         for links in waves:
             target = self.target[links]
-            carried = self.share[links] * (flow[target] + start[target])
-            if signed:
-                carried *= np.sign(self.weight[links])
+            carried = entries[links] * (flow[target] + start[target])
             np.add.at(flow, self.source[links], carried)
         return flow
 
