@@ -1,9 +1,10 @@
-"""The cells of a CSV or JSON Lines file, as pandas or a spreadsheet writes it."""
+"""The cells of a CSV or JSON Lines file, as pandas, R or a spreadsheet writes it."""
 
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from . import limits
@@ -12,6 +13,7 @@ from .jsonio import parse_object
 from .privacy import quote, scrub
 
 _LINES_ABOVE_HEADER = 100
+_ROWS_IN_A_BATCH = 2000
 
 
 class Records(NamedTuple):
@@ -19,6 +21,7 @@ class Records(NamedTuple):
     lines: list[int]
     header_line: int
     separator: str
+    titles: dict[str, str]  # each column's name as the file spells it
 
 
 def column_name(text: str) -> str:
@@ -26,59 +29,116 @@ def column_name(text: str) -> str:
     return re.sub(r"(?<=[a-z])-(?=[a-z])|\s+", "_", scrub(text).strip().lower()).replace(",", ".")
 
 
-def read_records(text: str, file: str, expected: Collection[str]) -> Records:
-    """`expected` names columns by which to know the header and the separator."""
-    if re.match(r'\s*(\[\s*\{|\{\s*"[^"]*"\s*:\s*\{\s*"0")', text):
+def read_records(text: str, file: str, expected: Collection[str], verbatim: bool = False) -> Records:
+    """`expected` names columns by which to know the header. `verbatim` keeps the spaces around a cell."""
+    first, *rest = record_batches(io.StringIO(text, newline=""), file, expected, verbatim)
+    for batch in rest:
+        first.lines.extend(batch.lines)
+        for name, cells in batch.columns.items():
+            first.columns[name] += cells
+    return first
+
+
+def record_batches(
+    stream: Iterable[str], file: str, expected: Collection[str], verbatim: bool = False
+) -> Iterator[Records]:
+    """One batch or more, all with the same columns, so that a large table is never held as text cells."""
+    lines = iter(stream)
+    head = list(islice(lines, _LINES_ABOVE_HEADER)) or [""]
+    start = "".join(head).lstrip()
+    if re.match(r'\[\s*\{|\{\s*"[^"]*"\s*:\s*\{\s*"0"', start):
         raise InputError(file, 'needs one record on each line (in pandas, `orient="records", lines=True`)', 1)
-    if text.lstrip().startswith("{"):
-        return _json_lines(text, file)
-    stream = io.StringIO(text, newline="")
-    above = [read for _ in range(_LINES_ABOVE_HEADER) if (read := stream.readline())] or [""]
+    if start.startswith("{"):
+        batches = _json_batches(chain(head, lines), file)
+    else:
+        batches = _csv_batches(head, lines, file, expected, verbatim)
+    count = 0
+    for batch in batches:
+        count += len(batch.lines)
+        if len(batch.columns) > limits.COLUMNS or count > limits.PAIRS:
+            raise InputError(file, f"is past the limit of {limits.PAIRS:,} pairs and {limits.COLUMNS} columns")
+        yield batch
 
-    def matches(line: int, separator: str) -> int:
-        return sum(column_name(cell.strip().strip('"')) in expected for cell in above[line].split(separator))
 
-    start, separator = max(((line, s) for line in range(len(above)) for s in ",;\t|"), key=lambda each: matches(*each))
-    stream.seek(sum(map(len, above[:start])))
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    rows, lines = [], []
+def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
+    """The line and the separator that give most of the expected names."""
+
+    def matches(choice: tuple[int, str]) -> int:
+        line, separator = head[choice[0]], choice[1]
+        if separator == " " and not line.startswith('"'):  # only R separates by spaces, and it quotes
+            return 0
+        cells = line.split(separator, limits.COLUMNS)
+        return sum(column_name(cell.strip().strip('"')) in expected for cell in cells if len(cell) < 100)
+
+    return max(((number, separator) for number in range(len(head)) for separator in ",;\t| "), key=matches)
+
+
+def _csv_batches(
+    head: list[str], rest: Iterator[str], file: str, expected: Collection[str], verbatim: bool
+) -> Iterator[Records]:
+    start, separator = _find_header(head, expected)
+    is_padded = separator != " " and (not verbatim or f"{separator} " in head[start])
+    reader = csv.reader(chain(head[start:], rest), delimiter=separator, skipinitialspace=is_padded)
+    filled = ((start + reader.line_num, row) for row in reader if "".join(row).strip())
     try:
-        header = [column_name(cell) for cell in next(reader, [])]
-        _within_limits(file, len(header), text.count("\n"))
-        for row in reader:
-            line = start + reader.line_num
-            if "".join(row[len(header) :]).strip():
-                raise InputError(file, f"has {len(row)} cells here, and {len(header)} in its header", line)
-            if "".join(row).strip():
-                rows.append(row + [""] * (len(header) - len(row)))
-                lines.append(line)
+        header = next(filled, (0, []))[1]
+        batch = list(islice(filled, _ROWS_IN_A_BATCH))
+        has_extra_cell = all(len(row) == len(header) + 1 and row[-1].strip() for _, row in batch)
+        if batch and has_extra_cell and _are_row_names([row[0] for _, row in batch], head[start]):
+            header = ["", *header]
+        places = _places(header, file, start + 1)
+        titles = {name: header[place].strip() for name, place in places.items()}
+        while True:
+            for line, row in batch:
+                if "".join(row[len(header) :]).strip():
+                    raise InputError(file, f"has {len(row)} cells here, and {len(header)} in its header", line)
+                row += [""] * (len(header) - len(row))
+            columns = {name: [row[place] for _, row in batch] for name, place in places.items()}
+            if not verbatim:
+                columns = {name: list(map(str.strip, cells)) for name, cells in columns.items()}
+            yield Records(columns, [line for line, _ in batch], start + 1, separator, titles)
+            batch = list(islice(filled, _ROWS_IN_A_BATCH))
+            if not batch:
+                return
     except csv.Error as error:
         raise InputError(file, f"is not valid CSV: {error}", start + reader.line_num) from None
-    columns: dict[str, list[str]] = {}
-    for index, name in enumerate(header):
-        if name in columns:
-            raise InputError(file, f"has two columns called {quote(name)}", start + 1)
+
+
+def _are_row_names(cells: list[str], header_line: str) -> bool:
+    """R writes each row's name first, with no title above it. It quotes its header, or counts from 1."""
+    is_counted = cells == [str(number) for number in range(1, len(cells) + 1)]
+    return is_counted or (header_line.startswith('"') and len(set(cells)) == len(cells))
+
+
+def _places(header: list[str], file: str, line: int) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, title in enumerate(header):
+        name = column_name(title)
+        if name in places:
+            raise InputError(file, f"has two columns called {quote(name)}", line)
         if name and not name.startswith("unnamed:"):  # a data frame's index
-            columns[name] = [row[index].strip() for row in rows]
-    return Records(columns, lines, start + 1, separator)
+            places[name] = place
+    return places
 
 
-def _json_lines(text: str, file: str) -> Records:
-    _within_limits(file, 0, text.count("\n"))
-    records, lines = [], []
+def _json_batches(stream: Iterable[str], file: str) -> Iterator[Records]:
+    filled = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
     names: dict[str, str] = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
+    first_line = 0
+    while batch := list(islice(filled, _ROWS_IN_A_BATCH)):
+        records = []
+        for number, line in batch:
             record = parse_object(line.rstrip().encode(), file, number)
-            names |= {key: column_name(key) for key in record if key not in names}
-            _within_limits(file, len(names), 0)
+            added = {key: column_name(key) for key in record if key not in names}
+            if first_line and set(added.values()) - set(names.values()):
+                raise InputError(file, "has a key here that the records above it lack", number)
+            names |= added
+            if len(names) > limits.COLUMNS:
+                raise InputError(file, f"is past the limit of {limits.COLUMNS} columns", number)
             records.append({names[key]: "" if value is None else str(value).strip() for key, value in record.items()})
             if len(records[-1]) < len(record):
                 raise InputError(file, "has two keys that differ only in case or spacing", number)
-            lines.append(number)
-    return Records({name: [each.get(name, "") for each in records] for name in names.values()}, lines, lines[0], "")
-
-
-def _within_limits(file: str, columns: int, lines: int) -> None:
-    if columns > limits.COLUMNS or lines > limits.PAIRS + _LINES_ABOVE_HEADER:
-        raise InputError(file, f"is past the limit of {limits.PAIRS:,} pairs and {limits.COLUMNS} columns")
+        first_line = first_line or batch[0][0]
+        columns = {name: [record.get(name, "") for record in records] for name in names.values()}
+        titles = {name: key for key, name in names.items()}
+        yield Records(columns, [number for number, _ in batch], first_line, "", titles)

@@ -50,8 +50,15 @@ class Circuit:
         """What to draw or compare: the circuit, or the strongest 1% of the edges where its file chose none."""
         if self.edges or not self.scores:
             return self
-        ranked = sorted(self.scores, key=lambda edge: -abs(self.scores[edge]))
-        strongest = set(ranked[: max(len(ranked) // 100, 1)])
+        return self.top(max(len(self.scores) // 100, 1))
+
+    @cached_property
+    def ranked_edges(self) -> list[Edge]:
+        """Every scored edge, by absolute score."""
+        return sorted(self.scores, key=lambda edge: -abs(self.scores[edge]))
+
+    def top(self, count: int) -> "Circuit":
+        strongest = set(self.ranked_edges[:count])
         return replace(self, edges=tuple(edge for edge in self.scores if edge in strongest))
 
     def to_networkx(self) -> "nx.MultiDiGraph":

@@ -1,0 +1,214 @@
+"""The one reader of prompt files: JSON Lines, a JSON array, a JSON object with `prompts`, or CSV."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .. import limits
+from ..errors import InputError, ReviewError
+from ..jsonio import Json, decode, parse_json, parse_object
+from ..privacy import quote
+from ..records import column_name, read_records
+from ..storage import read_file
+from .claim import Scope
+from .prompts import PAIR_ID, SEED, SPLIT, TEMPLATE, Pair, Prompt, PromptSet, Split, Token, read_split
+
+# Ours first, then the spellings of EAP-IG, auto-circuit and feature-circuits.
+_CLEAN = ("clean", "clean_prefix")
+_CORRUPT = ("corrupt", "corrupted", "patch_prefix")
+_ANSWERS = ("answers", "answer", "answer_id", "clean_answer", "correct_idx", "clean_answer_idx")
+_DISTRACTORS = (
+    "distractors",
+    "distractor",
+    "distractor_id",
+    "wrong_answers",
+    "patch_answer",
+    "incorrect_idx",
+    "corrupted_answer_idx",
+)
+_SETS = ("answers", "distractors", "wrong_answers")
+_KNOWN = (*_CLEAN, *_CORRUPT, *_ANSWERS, *_DISTRACTORS, PAIR_ID, SPLIT, "positions")
+_POSITION_COLUMN = re.compile(r"\s*positions?[._@](.+)", re.IGNORECASE)
+
+Line = int | None
+
+
+def load_prompts(path: str, scope: Scope) -> PromptSet:
+    return read_prompts(read_file(path, limits.DOCUMENT_BYTES), path, scope)
+
+
+def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
+    """Only `clean` is required here. What a metric needs is asked for when it is measured."""
+    if data.startswith((b"PK\x03\x04", b"PAR1", b"\x80", b"\x1f\x8b")):
+        raise InputError(file, "is a binary file; save the prompts as JSON Lines or CSV")
+    text = re.sub(r"\r\n?", "\n", decode(data, file))
+    mapping = {column_name(ours): column_name(theirs) for ours, theirs in scope.columns.items()}
+    unknown = mapping.keys() - {*_KNOWN, TEMPLATE, SEED}
+    if unknown:
+        raise InputError(file, f"no column of ours is called {quote(min(unknown))}, so none can be mapped to it")
+    pairs: list[Pair] = []
+    names_pairs = states_splits = False
+    for line, record in _records(text, file, mapping):
+        if len(pairs) == limits.PAIRS:
+            raise InputError(file, f"is past the limit of {limits.PAIRS:,} pairs")
+        number = len(pairs) + 1
+        try:
+            fields = _fields(record, mapping)
+            has_id, has_split = PAIR_ID in fields, SPLIT in fields
+            if pairs and (has_id, has_split) != (names_pairs, states_splits):
+                key = PAIR_ID if has_id != names_pairs else SPLIT
+                raise ReviewError(f"it and the first pair must both have `{key}`, or neither")
+            names_pairs, states_splits = has_id, has_split
+            pairs.append(_pair(fields, number, line, scope.holdout))
+        except ReviewError as error:
+            raise InputError(file, f"pair {number}: {error}", line) from None
+    if not pairs:
+        raise InputError(file, "holds no pair")
+    _refuse_clashes(pairs, file)
+    normalised = (text.rstrip() + "\n").encode()
+    prompts = PromptSet(file, normalised, tuple(pairs), names_pairs, states_splits or scope.holdout)
+    stated = scope.prompt_digest.lower().removeprefix("sha256:")
+    if stated and prompts.digest != f"sha256:{stated}":
+        raise InputError(file, f"does not match the claim's prompt digest: it has {prompts.digest}")
+    return prompts
+
+
+def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:
+    start = text.lstrip()[:1]
+    if start not in ("{", "["):
+        yield from _table_records(text, file, mapping)
+        return
+    first_line = text.lstrip().partition("\n")[0].rstrip()
+    if start == "{" and first_line.endswith("}") and not re.search(r'"prompts"\s*:\s*\[', first_line):
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip():
+                yield number, parse_object(line.encode(), file, number)
+        return
+    document = parse_json(text.encode(), file)
+    shared = {}
+    if isinstance(document, dict):
+        shared = {"positions": document["word_idxs"]} if document.get("word_idxs") else {}
+        document = document.get("prompts", [document])
+    if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
+        raise InputError(file, "needs a list of objects, each with a `clean` and a `corrupt` prompt")
+    for item in document:
+        yield None, shared | item
+
+
+def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:
+    records = read_records(text, file, {*_KNOWN, *mapping.values()}, verbatim=True)
+    ours = {theirs: name for name, theirs in mapping.items()}
+    if not {ours.get(name, name) for name in records.columns} & set(_CLEAN):
+        cause = "has no column called `clean`; prompts are read from JSON Lines, JSON, or CSV with a header"
+        raise InputError(file, cause, records.header_line)
+    for row, line in enumerate(records.lines):
+        cells = {name: column[row] for name, column in records.columns.items() if column[row]}
+        yield line, {records.titles[name]: _typed(ours.get(name, name), cell) for name, cell in cells.items()}
+
+
+def _typed(name: str, cell: str) -> Any:
+    """A cell is text, unless its column is one that pandas fills with ids, lists or dictionaries."""
+    bare = cell.strip()
+    is_index = name.endswith(("_idx", "_id")) or bool(_POSITION_COLUMN.fullmatch(name))
+    if is_index and name != PAIR_ID and re.fullmatch(r"-?[0-9]{1,9}(\.0)?", bare):
+        return int(float(bare))
+    holds_ids = name in _KNOWN and re.fullmatch(r"\[\d+(, ?\d+)+\]", bare)
+    if holds_ids or ((is_index or name in (*_SETS, "positions")) and bare.startswith(("[", "{"))):
+        try:
+            return ast.literal_eval(bare)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return cell
+    return cell
+
+
+def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
+    fields: Json = {}
+    positions = {}
+    for key, value in record.items():
+        position = _POSITION_COLUMN.fullmatch(key)
+        if position and isinstance(value, int | str):
+            positions[position[1].strip()] = value
+        elif value is not None and value != "":
+            fields[column_name(key)] = value
+    for ours, theirs in mapping.items():
+        if theirs not in fields:
+            raise ReviewError(f"it has nothing under {quote(theirs)}, which is mapped to `{ours}`")
+    mapped = {ours: fields[theirs] for ours, theirs in mapping.items()}
+    # A mapped column wins over every other spelling of the same thing.
+    replaced = [name for names in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS) if mapped.keys() & names for name in names]
+    fields = {key: value for key, value in fields.items() if key not in (*replaced, *mapping.values())}
+    if "incorrect_idx" not in fields | mapped:
+        fields.pop("correct_idx", None)  # alone, it need not be a token: in one public file it is a year
+    stated = fields.get("positions", {})
+    if not isinstance(stated, dict) or not all(type(each) in (int, str) for each in stated.values()):
+        raise ReviewError("`positions` must give each name a token's index or its text")
+    return fields | mapped | {"positions": stated | positions}
+
+
+def _pair(fields: Json, number: int, line: Line, all_held_out: bool) -> Pair:
+    clean = _prompt(fields, _CLEAN)
+    if clean is None:
+        raise ReviewError("it has no `clean` prompt")
+    split = read_split(str(fields.get(SPLIT, Split.HOLDOUT if all_held_out else Split.DISCOVERY)))
+    if split is None:
+        raise ReviewError("`split` is neither discovery nor holdout")
+    unnamed = f"line-{line}" if line else f"pair-{number}"
+    labels = {
+        key: str(value).strip()
+        for key, value in fields.items()
+        if key and key not in _KNOWN and isinstance(value, str | int | float)
+    }
+    return Pair(
+        number=number,
+        line=line,
+        id=str(fields.get(PAIR_ID, "")).strip() or unnamed,
+        split=Split.HOLDOUT if all_held_out else split,
+        clean=clean,
+        corrupt=_prompt(fields, _CORRUPT),
+        answers=_tokens(fields, _ANSWERS),
+        distractors=_tokens(fields, _DISTRACTORS),
+        positions=fields["positions"],
+        labels=labels,
+    )
+
+
+def _prompt(fields: Json, spellings: tuple[str, ...]) -> Prompt | None:
+    key = next((key for key in spellings if key in fields), None)
+    value = fields.get(key or "")
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list) and value and all(type(item) is int and item >= 0 for item in value):
+        return tuple(value)
+    raise ReviewError(f"`{key}` is neither text nor a list of token ids")
+
+
+def _tokens(fields: Json, spellings: tuple[str, ...]) -> tuple[Token, ...]:
+    key = next((key for key in spellings if key in fields), None)
+    if key is None:
+        return ()
+    items = fields[key] if isinstance(fields[key], list) else [fields[key]]
+    needs_ids = key.endswith(("_idx", "_id"))
+    for item in items:
+        is_id = type(item) is int and item >= 0
+        if not is_id and (needs_ids or not isinstance(item, str) or not item):
+            raise ReviewError(f"`{key}` must hold {'token ids' if needs_ids else 'text or token ids'}")
+    return tuple(dict.fromkeys(items))
+
+
+def _refuse_clashes(pairs: list[Pair], file: str) -> None:
+    by_id: dict[str, Pair] = {}
+    by_prompt: dict[Prompt, Pair] = {}
+    for pair in pairs:
+        other = by_id.setdefault(pair.id, pair)
+        if other is not pair:
+            raise InputError(file, f"pair {pair.number} has the same id as pair {other.number}", pair.line)
+        prompt = pair.clean.strip() if isinstance(pair.clean, str) else pair.clean
+        other = by_prompt.setdefault(prompt, pair)
+        if other.split != pair.split:
+            cause = f"the clean prompt of pair {pair.number} is in both splits: pair {other.number} has it too"
+            raise InputError(file, cause, pair.line)
+        for key in (TEMPLATE, SEED):
+            if bool(pair.labels.get(key)) != bool(pairs[0].labels.get(key)):
+                cause = f"pair {pair.number} and the first pair must both have `{key}`, or neither"
+                raise InputError(file, cause, pair.line)
