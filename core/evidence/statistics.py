@@ -1,0 +1,118 @@
+"""Figures and their intervals. A figure is a ratio of means, since one pair's gap can be near 0."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple, SupportsFloat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .measurements import Floats
+
+SMALLEST_GAP = 1e-9
+RESAMPLES = 1000
+_DRAWS_AT_ONCE = 1 << 20
+
+
+class Ratio(NamedTuple):
+    """Both are [pair]. With no denominator, the figure is a mean in the metric's own units."""
+
+    numerator: Floats
+    denominator: Floats | None = None
+
+
+def rounded(value: SupportsFloat) -> float:
+    """Figures are judged as they are printed, so that 0.2 never fails for being 0.19999999999999998."""
+    return round(float(value), 6) + 0.0
+
+
+class Estimates:
+    """Several figures over the same pairs. Rows of one cluster are one pair, and are resampled together."""
+
+    def __init__(self, ratios: Mapping[str, Ratio], clusters: NDArray[np.intp]) -> None:
+        self.ratios, self._clusters = ratios, clusters
+        self._ones = np.ones(len(clusters))
+        self.values = self.among(slice(None))
+
+    def among(self, rows: Sequence[int] | slice) -> dict[str, float]:
+        """A figure is absent where these pairs have no gap to divide by."""
+        places = rows if isinstance(rows, slice) else np.asarray(rows)
+        found = {}
+        for name, (numerator, denominator) in self.ratios.items():
+            gap = 1.0 if denominator is None else denominator[places].mean()
+            if abs(gap) >= SMALLEST_GAP:
+                found[name] = rounded(numerator[places].mean() / gap)
+        return found
+
+    def only(self, name: str, rows: Sequence[int]) -> "Estimates":
+        """One figure, over some of the pairs."""
+        numerator, denominator = self.ratios[name]
+        places = np.asarray(rows)
+        ratio = Ratio(numerator[places], None if denominator is None else denominator[places])
+        return Estimates({name: ratio}, np.unique(self._clusters[places], return_inverse=True)[1])
+
+    def shares(self, name: str) -> Floats:
+        """Each pair's effect, as a share of the mean gap."""
+        numerator, denominator = self.ratios[name]
+        return numerator if denominator is None else numerator / denominator.mean()
+
+    def interval(self, name: str) -> tuple[float, float] | None:
+        return percentile_interval(self.resamples[name]) if name in self.resamples else None
+
+    @cached_property
+    def resamples(self) -> dict[str, Floats]:
+        """Each figure in each of the seeded bootstrap's samples; none for a single pair."""
+        count = int(self._clusters.max()) + 1
+        if count < 2:
+            return {}
+        arrays = {id(array): array for ratio in self.ratios.values() for array in ratio if array is not None}
+        arrays[id(None)] = self._ones
+        sums = np.column_stack([self._sums(array) for array in arrays.values()])  # [cluster, array]
+        random = np.random.default_rng(0)
+        at_once = max(_DRAWS_AT_ONCE // count, 1)
+        batches = []
+        for start in range(0, RESAMPLES, at_once):
+            draws = random.integers(count, size=(min(at_once, RESAMPLES - start), count))
+            batches.append(np.array([np.bincount(draw, minlength=count) for draw in draws], dtype=np.float64) @ sums)
+        totals = dict(zip(arrays, np.vstack(batches).T, strict=True))
+        found = {}
+        for name in self.values:
+            numerator, denominator = (totals[id(array)] for array in self.ratios[name])
+            found[name] = numerator / np.where(np.abs(denominator) < SMALLEST_GAP, np.nan, denominator)
+        return found
+
+    def strict_interval(self, name: str) -> tuple[float, float] | None:
+        """Student's 99% interval. The bootstrap's is too narrow on few pairs to decide that an effect exists."""
+        count = int(self._clusters.max()) + 1
+        if count < 2 or name not in self.values:
+            return None
+        shares = self.shares(name)
+        residuals = self._sums(shares - shares.mean())
+        error = math.sqrt(count / (count - 1) * float(residuals @ residuals)) / len(shares)
+        margin = _student_quantile(0.995, count - 1) * error
+        return rounded(self.values[name] - margin), rounded(self.values[name] + margin)
+
+    def _sums(self, array: Floats) -> Floats:
+        return np.bincount(self._clusters, array).astype(np.float64)
+
+
+def percentile_interval(resamples: Floats) -> tuple[float, float] | None:
+    """The middle 95%."""
+    usable = resamples[np.isfinite(resamples)]
+    if not len(usable):
+        return None
+    low, high = np.quantile(usable, (0.025, 0.975))
+    return rounded(low), rounded(high)
+
+
+def _student_quantile(probability: float, freedom: int) -> float:
+    """Fisher's expansion: within 0.1% from 9 degrees of freedom, the fewest at which a level depends on it."""
+    z = NormalDist().inv_cdf(probability)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
