@@ -1,0 +1,147 @@
+"""Prompts of several lengths, run together without padding.
+
+Activations are packed: one row for each real token. Only attention spreads them onto a grid of
+[pair, column], on which every prompt ends in the last column.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ..claims.components import Position
+from .architecture import Architecture
+from .tokens import ALL, CHANGED, TokenPair
+
+_SCORES_AT_ONCE = 1 << 22  # so that memory grows with a prompt's length, and not with its square
+
+
+class Batch:
+    def __init__(self, pairs: Sequence[TokenPair], architecture: Architecture) -> None:
+        self.pairs, self.architecture = pairs, architecture
+        self.device = architecture.unembedding.device
+        self.clean = self._tensor(token for pair in pairs for token in pair.clean)
+        self.corrupt = self._tensor(token for pair in pairs for token in pair.corrupt)
+        self.positions = self._tensor(at for pair in pairs for at in range(len(pair.clean)))
+        self.lengths = self._tensor(len(pair.clean) for pair in pairs)
+        self.last = self.lengths.cumsum(0) - 1
+        self.pair_of_row = torch.repeat_interleave(self.lengths)
+        self._rows: dict[Position | None, Tensor] = {}
+        self._windows: dict[frozenset[Position | None], Window] = {}
+
+    def _tensor(self, values: Iterable[int]) -> Tensor:
+        return torch.tensor(list(values), dtype=torch.long, device=self.device)
+
+    def rows(self, position: Position | None) -> Tensor:
+        """The packed rows that a position picks."""
+        if position not in self._rows:
+            starts = (self.last + 1 - self.lengths).tolist()
+            picked = (
+                start + at for start, pair in zip(starts, self.pairs, strict=True) for at in pair.indexes(position)
+            )
+            self._rows[position] = self._tensor(picked)
+        return self._rows[position]
+
+    def window(self, positions: Iterable[Position | None]) -> "Window":
+        """The tokens that a change at these positions can reach, and always the last."""
+        key = frozenset(positions)
+        if key not in self._windows:
+            first = self.lengths - 1
+            for position in key:
+                rows = self.rows(position)
+                first = first.scatter_reduce(0, self.pair_of_row[rows], self.positions[rows], "amin")
+            self._windows[key] = Window(self, first)
+        return self._windows[key]
+
+    @property
+    def whole(self) -> "Window":
+        return self.window([ALL])
+
+    @property
+    def after_change(self) -> "Window":
+        return self.window([CHANGED])
+
+    @property
+    def ends(self) -> "Window":
+        return self.window([])
+
+
+class Window:
+    """The tokens of each prompt from some point on. Its own rows are packed as the batch's are."""
+
+    def __init__(self, batch: Batch, first: Tensor) -> None:
+        self.batch = batch
+        inside = batch.positions >= first[batch.pair_of_row]
+        self.rows = inside.nonzero()[:, 0]
+        self.own_row = inside.cumsum(0) - 1  # by the batch's row
+        self.last = self.own_row[batch.last]
+        self.is_whole = len(self.rows) == len(inside)
+        counts, width = batch.lengths - first, int(batch.lengths.max())
+        self.columns = int(counts.max())
+        from_end = torch.arange(width, 0, -1, device=batch.device)
+        self.is_inside = (from_end <= counts[:, None])[:, width - self.columns :]  # [pair, own column]
+        self.is_before = (from_end > counts[:, None]) & (from_end <= batch.lengths[:, None])  # [pair, column]
+        self._slots = self.is_inside.flatten().nonzero()[:, 0]
+
+    def of(self, values: Tensor) -> Tensor:
+        """This window's rows of a whole batch's values."""
+        return values if self.is_whole else values[self.rows]
+
+    def spread(self, packed: Tensor) -> Tensor:
+        """From [run, row, head, width] to [pair, head, run, column, width]."""
+        if len(self._slots) < self.is_inside.numel():
+            grid = packed.new_zeros(len(packed), self.is_inside.numel(), *packed.shape[2:])
+            packed = grid.index_copy_(1, self._slots, packed)
+        return torch.unflatten(packed, 1, self.is_inside.shape).permute(1, 3, 0, 2, 4).contiguous()
+
+    def pack(self, grid: Tensor) -> Tensor:
+        packed = grid.permute(2, 0, 3, 1, 4).flatten(1, 2)
+        return packed[:, self._slots] if len(self._slots) < self.is_inside.numel() else packed
+
+    @cached_property
+    def _angles(self) -> tuple[Tensor, Tensor] | None:
+        architecture = self.batch.architecture
+        if architecture.rotary is None:
+            return None
+        cosines, sines = architecture.rotary(architecture.unembedding, self.of(self.batch.positions)[None])
+        return cosines[0, :, None], sines[0, :, None]
+
+    def rotated(self, values: Tensor) -> Tensor:
+        """Queries or keys, [..., row, head, width], with their positions turned in where the model does that."""
+        if self._angles is None:
+            return values
+        cosines, sines = self._angles
+        turned, kept = values[..., : cosines.shape[-1]], values[..., cosines.shape[-1] :]
+        first, second = turned.chunk(2, -1)
+        return torch.cat([turned * cosines + torch.cat([-second, first], -1) * sines, kept], -1)
+
+
+Past = tuple[Tensor, Tensor]  # the keys and values of an earlier run, each [pair, head, column, width]
+
+
+def attend(q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past: Past | None, scale: float) -> Tensor:
+    """Each head's output at the tokens of `asking`, which ends as `window` does.
+
+    q, k, v and the result are [run, row, head, width]. The tokens before `window` come from `past`.
+    """
+    queries, keys, values = asking.spread(q * scale), window.spread(k), window.spread(v)
+    lowest = torch.finfo(q.dtype).min
+    seen = window.columns + (past[0].shape[2] if past else 0)
+    step = max(_SCORES_AT_ONCE // (queries.shape[:3].numel() * seen), 1)
+    columns = torch.arange(window.columns, device=q.device)
+    parts = []
+    for some, own_columns in zip(queries.split(step, 3), columns[-asking.columns :].split(step), strict=True):
+        is_visible = window.is_inside[:, None, :] & (columns <= own_columns[:, None])
+        # A stack of 1×1 products is far quicker elementwise.
+        scores = (some * keys).sum(-1, keepdim=True) if window.columns == 1 else some @ keys.mT
+        scores.masked_fill_(~is_visible[:, None, None], lowest)
+        if past is None:
+            parts.append(scores.softmax(-1) @ values)
+            continue
+        earlier = (some.flatten(2, 3) @ past[0].mT).unflatten(2, some.shape[2:4])
+        earlier.masked_fill_(~window.is_before[:, None, None, None], lowest)
+        earlier, scores = torch.cat([earlier, scores], -1).softmax(-1).split([past[0].shape[2], window.columns], -1)
+        within = scores * values if window.columns == 1 else scores @ values
+        parts.append((earlier.flatten(2, 3) @ past[1]).view_as(some) + within)
+    return asking.pack(parts[0] if len(parts) == 1 else torch.cat(parts, 3))

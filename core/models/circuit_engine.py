@@ -1,0 +1,191 @@
+"""Runs a circuit as a difference from its baseline.
+
+Whatever lies outside the circuit gives just its baseline output, so only the circuit's own heads and blocks
+are computed, and only at the tokens where they can differ from the baseline and be read.
+"""
+
+import torch
+from torch import Tensor
+
+from ..claims.components import EMBEDDING, HEAD_INPUTS, LOGITS, Component, Kind
+from .batch import Window, attend
+from .engine import BEFORE_MLP, HEAD_OUTPUT, MLP_OUTPUT, RESIDUAL, Trace, project_qkv
+from .wiring import Span, Wiring
+
+
+class _Changes:
+    """How each source's output differs from its baseline, over one span of tokens: [source, row, width]."""
+
+    def __init__(self, sources: set[Component], window: Window, like: Tensor) -> None:
+        self._wanted = sources
+        self._slots: dict[Component, int] = {}
+        self._values = like.new_empty(len(sources), len(window.rows), like.shape[-1])
+
+    def wants(self, node: Component) -> bool:
+        return node in self._wanted
+
+    def reserve(self, nodes: list[Component]) -> Tensor:
+        """Where these nodes' changes are to be written."""
+        start = len(self._slots)
+        self._slots |= {node: start + place for place, node in enumerate(nodes)}
+        return self._values[start : len(self._slots)]
+
+    def inputs(self, shared: Tensor, sources: list[list[Component]], sign: float) -> Tensor:
+        """For each target, `shared` with its own sources' changes added: [target, row, width]."""
+        slots = [[self._slots[source] for source in each] for each in sources]
+        used = len(self._slots)
+        if sum(map(len, slots)) <= used:  # adding these few touches less memory than one product over all
+            inputs = shared.repeat(len(slots), 1, 1)
+            for total, own in zip(inputs, slots, strict=True):
+                for slot in own:
+                    total.add_(self._values[slot], alpha=sign)
+            return inputs
+        mixing = torch.zeros(len(slots), used)
+        targets = [target for target, own in enumerate(slots) for _ in own]
+        mixing[targets, [slot for own in slots for slot in own]] = sign
+        mixed = torch.addmm(shared.reshape(1, -1), mixing.to(shared.device), self._values[:used].flatten(1))
+        return mixed.view(len(slots), *shared.shape)
+
+
+class _CircuitPass:
+    def __init__(self, wiring: Wiring, base: Trace, window: Window, embedded: Tensor) -> None:
+        self.wiring, self.base, self.window = wiring, base, window
+        self.batch = base.batch
+        self.windows = {Span.EVERY_TOKEN: window, Span.LAST_TOKEN: self.batch.ends}
+        read: dict[Span, set[Component]] = {span: set() for span in Span}
+        for target, sources in wiring.sources.items():
+            read[wiring.span_of_input(target)].update(sources)
+        self.changes = {span: _Changes(read[span], self.windows[span], embedded) for span in Span}
+        change = window.of(embedded - base.stream(0))
+        self.total = change.clone() if wiring.passes_all else None  # of every node's change
+        self._keep(EMBEDDING, change, Span.EVERY_TOKEN)
+
+    def run(self) -> Tensor:
+        shape = self.batch.architecture.shape
+        for layer in range(shape.layers):
+            heads = [Component(Kind.HEAD, layer, head) for head in range(shape.heads)]
+            block = Component(Kind.MLP, layer)
+            # Everything reads before anything that it must not see is written.
+            block_input = self._block_input(block) if shape.parallel else None
+            by_span = {span: [head for head in heads if self.wiring.spans.get(head) is span] for span in Span}
+            outputs = {span: self._heads(layer, some, span) for span, some in by_span.items() if some}
+            for span, change in outputs.items():
+                self._write_heads(layer, by_span[span], change, span)
+            if not shape.parallel:
+                block_input = self._block_input(block)
+            if block_input is not None:
+                self._write_block(block, block_input)
+        return self._input(LOGITS, self.base.stream(shape.layers), Span.LAST_TOKEN)
+
+    def _shared(self, baseline: Tensor, span: Span) -> Tensor:
+        """What every reader at this depth sees, before its own edges are counted."""
+        shared = self.windows[span].of(baseline)
+        if self.total is None:
+            return shared
+        return shared + (self.total if span is Span.EVERY_TOKEN else self.total[self.window.last])
+
+    def _input(self, target: Component, baseline: Tensor, span: Span) -> Tensor:
+        shared = self._shared(baseline, span)
+        if target not in self.wiring.sources:
+            return shared
+        return self.changes[span].inputs(shared, [self.wiring.sources[target]], self.wiring.sign)[0]
+
+    def _block_input(self, block: Component) -> Tensor | None:
+        span = self.wiring.spans.get(block)
+        return self._input(block, self.base.stream(block.layer, BEFORE_MLP), span) if span else None
+
+    def _heads(self, number: int, heads: list[Component], span: Span) -> Tensor:
+        """How these heads' outputs differ from their baselines: [row, head, head width]."""
+        indexes = [head.head for head in heads]
+        if span is Span.EVERY_TOKEN:
+            q, k, v = self._head_inputs(number, heads, HEAD_INPUTS, span)
+        else:
+            (q,) = self._head_inputs(number, heads, ("q",), span)
+            k, v = self._head_inputs(number, heads, ("k", "v"), Span.EVERY_TOKEN)
+        past = self.base.past(number, self.window)
+        if past and len(indexes) < past[0].shape[1]:
+            past = past[0][:, indexes], past[1][:, indexes]
+        scale = self.batch.architecture.layers[number].scale
+        z = attend(q[None], self.windows[span], k[None], v[None], self.window, past, scale)[0]
+        change = z - self.windows[span].of(self.base.sites[number, HEAD_OUTPUT][:, indexes])
+        return self._where_allowed(heads, change, span)
+
+    def _head_inputs(self, number: int, heads: list[Component], parts: tuple[str, ...], span: Span) -> list[Tensor]:
+        """For each of the parts q, k and v that is asked for: [row, head, head width]."""
+        layer, window = self.batch.architecture.layers[number], self.windows[span]
+        shared = self._shared(self.base.stream(number), span)
+        targets = [head._replace(input=part) for part in parts for head in heads]
+        rewired = [place for place, target in enumerate(targets) if target in self.wiring.sources]
+        weight_of = [layer.qkv_index(str(target.input), target.head) for target in targets]
+        if self.total is None:
+            indexes = [head.head for head in heads]
+            values = window.of(torch.cat([self._baseline_input(number, part)[:, indexes] for part in parts], 1))
+            fresh = rewired
+        else:
+            projected = layer.attention_norm(shared) @ layer.qkv_weight[weight_of].flatten(0, 1).T
+            values = projected.unflatten(1, (len(targets), -1)) + layer.qkv_bias[weight_of]
+            fresh = list(range(len(targets)))
+        if rewired:
+            sources = [self.wiring.sources[targets[place]] for place in rewired]
+            inputs = layer.attention_norm(self.changes[span].inputs(shared, sources, self.wiring.sign))
+            own = [weight_of[place] for place in rewired]
+            projected = torch.baddbmm(layer.qkv_bias[own, None], inputs, layer.qkv_weight[own].mT)
+            values[:, rewired] = projected.transpose(0, 1)
+        turned = [place for place in fresh if targets[place].input != "v"]
+        if turned and self.batch.architecture.rotary:
+            values[:, turned] = window.rotated(values[:, turned])
+        return list(values.split(len(heads), 1))
+
+    def _baseline_input(self, number: int, part: str) -> Tensor:
+        """A mean has no q, k or v until it is asked for one: they are those of the mean residual stream."""
+        if (number, part) not in self.base.sites:
+            layer = self.batch.architecture.layers[number]
+            projected = project_qkv(layer, self.base.stream(number, RESIDUAL), self.batch.whole)
+            self.base.sites |= {(number, name): values for name, values in zip(HEAD_INPUTS, projected, strict=True)}
+        return self.base.sites[number, part]
+
+    def _where_allowed(self, nodes: list[Component], change: Tensor, span: Span) -> Tensor:
+        """`change` is [row, node, width]. A node that is claimed at some positions keeps its baseline elsewhere."""
+        positions = self.wiring.positions
+        if positions is None or all(None in positions[node] for node in nodes):
+            return change
+        allowed = change.new_zeros(len(self.batch.clean), len(nodes), 1)
+        for place, node in enumerate(nodes):
+            for position in positions[node]:
+                allowed[self.batch.rows(position), place] = 1
+        return change * self.windows[span].of(allowed)
+
+    def _write_heads(self, number: int, heads: list[Component], change: Tensor, span: Span) -> None:
+        weight = self.batch.architecture.layers[number].output_weight
+        if self.total is not None:
+            self._add_to_total(change.flatten(1) @ weight[[head.head for head in heads]].flatten(0, 1), span)
+        for reader_span, changes in self.changes.items():
+            places = [place for place, head in enumerate(heads) if changes.wants(head)]
+            if places:
+                rows = change if reader_span is span else change[self.window.last]
+                own = weight[[heads[place].head for place in places]]
+                torch.bmm(rows[:, places].transpose(0, 1), own, out=changes.reserve([heads[place] for place in places]))
+
+    def _write_block(self, block: Component, residual: Tensor) -> None:
+        layer, span = self.batch.architecture.layers[block.layer], self.wiring.spans[block]
+        change = layer.mlp(layer.mlp_norm(residual)) - self.windows[span].of(self.base.stream(block.layer, MLP_OUTPUT))
+        change = self._where_allowed([block], change[:, None], span)[:, 0]
+        self._add_to_total(change, span)
+        self._keep(block, change, span)
+
+    def _add_to_total(self, change: Tensor, span: Span) -> None:
+        if self.total is not None and span is Span.EVERY_TOKEN:
+            self.total += change
+        elif self.total is not None:
+            self.total.index_add_(0, self.window.last, change)
+
+    def _keep(self, node: Component, change: Tensor, span: Span) -> None:
+        for reader_span, changes in self.changes.items():
+            if changes.wants(node):
+                changes.reserve([node])[0] = change if reader_span is span else change[self.window.last]
+
+
+def circuit_final(wiring: Wiring, base: Trace, window: Window) -> Tensor:
+    """The residual stream that the logits read, [pair, width]. Before `window`, the run equals its baseline."""
+    batch = base.batch
+    return _CircuitPass(wiring, base, window, batch.architecture.embed(batch.clean, batch.positions)).run()

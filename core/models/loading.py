@@ -1,0 +1,185 @@
+"""Finding a model. Its configuration and tokenizer come first, since they are enough to refuse a bad experiment."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from glob import glob
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import errors as hub_errors
+from huggingface_hub import snapshot_download
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+
+from .. import limits
+from ..claims.components import ModelShape
+from ..errors import InputError, ReviewError
+from ..jsonio import parse_object
+from ..privacy import quote, scrub
+from ..storage import read_file
+from .architecture import refuse_unsupported, shape_of
+from .precision import OUT_OF_MEMORY, is_out_of_memory
+from .source import ModelSource
+from .tokens import Tokeniser
+
+_DECISIVE_FILES = ("*.safetensors", "*.index.json", "config*.json", "*token*.json", "vocab.*", "merges.txt", "*.model")
+
+
+class Model:
+    """`network` is the transformers model, in float32. Its weights are read only when it is asked for."""
+
+    name: str
+    config: Any
+    tokenizer: Any
+
+    @property
+    def network(self) -> Any:
+        raise NotImplementedError
+
+    def revision(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> ModelShape:
+        return shape_of(self.config)
+
+    def tokeniser(self, prepend_bos: bool) -> Tokeniser:
+        return Tokeniser(self.tokenizer, self.config.vocab_size, self.config.max_position_embeddings, prepend_bos)
+
+    def _refuse_unsupported(self, settings: dict[str, Any]) -> None:
+        try:
+            refuse_unsupported(settings)
+        except ReviewError as error:
+            raise InputError(self.name, str(error)) from None
+
+
+class StoredModel(Model):
+    """From the hub or a folder, in safetensors, with no remote code."""
+
+    def __init__(self, source: ModelSource, device: str = "auto") -> None:
+        self.source, self.name, self._device = source, source.name, _device(device)
+        with _loading(source):
+            self._folder = self._fetch(source.revision, "*.json", "*.txt", "*.model")
+            path = os.path.join(self._folder, "config.json")
+            self._refuse_unsupported(parse_object(read_file(path, limits.SMALL_FILE_BYTES), path))
+            self.config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+
+    def _fetch(self, revision: str, *patterns: str) -> str:
+        if self.source.is_folder:
+            return self.name
+        if self.name.startswith(("/", ".", "~")):
+            raise InputError(self.name, "there is no such model folder")
+        # Always from the hub: a folder that happens to bear the model's name must not stand in for it.
+        wanted = list(patterns)
+        return str(
+            snapshot_download(self.name, revision=revision or None, allow_patterns=wanted, ignore_patterns=["*/*"])
+        )
+
+    def _weights(self) -> str:
+        return self._fetch(os.path.basename(self._folder), "*.safetensors")
+
+    def revision(self) -> str:
+        """The hub's commit, or a folder's digest."""
+        return self.digest() if self.source.is_folder else os.path.basename(self._folder)
+
+    def digest(self) -> str:
+        """Of all that decides a logit: the same weights under another configuration or tokenizer are another model."""
+        hasher = hashlib.sha256()
+        with _loading(self.source):
+            folder = self._weights()
+            for name in sorted({name for pattern in _DECISIVE_FILES for name in glob(pattern, root_dir=folder)}):
+                with open(os.path.join(folder, name), "rb") as file:
+                    hasher.update(os.fsencode(name) + b"\0" + hashlib.file_digest(file, "sha256").digest())
+        return "sha256:" + hasher.hexdigest()
+
+    @cached_property
+    def network(self) -> Any:
+        load: Any = transformers.AutoModelForCausalLM.from_pretrained
+        with _loading(self.source):
+            network, loaded = load(
+                self._weights(),
+                config=self.config,
+                dtype=torch.float32,  # in a checkpoint's own type the metric can move by whole logits
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+            if loaded["missing_keys"]:
+                raise InputError(self.name, f"lacks weights, such as {min(loaded['missing_keys'])}")
+            return network.to(self._device)
+
+
+class LoadedModel(Model):
+    """One that the caller holds. It is only read, and copied if it is not in float32."""
+
+    def __init__(self, network: Any, tokenizer: Any = None) -> None:
+        if not isinstance(network, transformers.PreTrainedModel) or network.get_output_embeddings() is None:
+            raise ReviewError("the model must be a name, a folder, or a causal language model from transformers")
+        self._given, self.config = network, network.config
+        self.name = self.config.name_or_path or "an unnamed model"
+        self._refuse_unsupported(self.config.to_dict())
+        if tokenizer is None and not self.config.name_or_path:
+            raise ReviewError("this model was not loaded by name, so pass its tokenizer as `tokenizer=`")
+        source = ModelSource(self.name, self.revision(), os.path.isdir(self.name))
+        self.tokenizer = StoredModel(source, "cpu").tokenizer if tokenizer is None else tokenizer
+
+    def revision(self) -> str:
+        return str(getattr(self.config, "_commit_hash", None) or "")
+
+    @cached_property
+    def network(self) -> Any:
+        is_float32 = all(weight.dtype == torch.float32 for weight in self._given.parameters())
+        return self._given if is_float32 else copy.deepcopy(self._given).float()
+
+
+@contextmanager
+def _loading(source: ModelSource) -> Iterator[None]:
+    """Quiet, and with every failure turned into a message. The caller's own settings come back afterwards."""
+    verbosity, had_bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    had_hub_bars = not are_progress_bars_disabled()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except ReviewError:
+        raise
+    except Exception as error:  # the hub, tokenizers and safetensors share no narrower base
+        if is_out_of_memory(error):
+            raise ReviewError(OUT_OF_MEMORY) from None
+        raise ReviewError(f"the model {scrub(source.name)} cannot be loaded: {_cause(error, source)}") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers.logging.enable_progress_bar()
+        (enable_progress_bars if had_hub_bars else disable_progress_bars)()
+
+
+def _cause(error: Exception, source: ModelSource) -> str:
+    answer = error if isinstance(error, hub_errors.HfHubHTTPError) else error.__cause__
+    status = answer.response.status_code if isinstance(answer, hub_errors.HfHubHTTPError) else None
+    log_in = "log in with `hf auth login` or set HF_TOKEN"
+    if isinstance(answer, hub_errors.GatedRepoError):
+        return f"it is gated; accept its licence on its hub page, then {log_in}"
+    is_missing = isinstance(answer, hub_errors.RepositoryNotFoundError)
+    if isinstance(answer, hub_errors.RevisionNotFoundError) or (status == 404 and source.revision and not is_missing):
+        return f"the hub has no revision {quote(source.revision)} of it; check `revision`, and the name"
+    if status in (401, 403, 404):
+        return f"the hub offers no model of that name; check the spelling, and if it is private or gated, {log_in}"
+    if isinstance(error, hub_errors.LocalEntryNotFoundError | hub_errors.OfflineModeIsEnabled):
+        return "it is not in the local cache, and the hub cannot be reached"
+    return next((line for line in str(error).splitlines() if line.strip()), type(error).__name__)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        torch.zeros(1, device=name).tolist()
+    except (RuntimeError, AssertionError, ImportError):
+        raise ReviewError(f"the device {quote(name)} is not available here; try --device cpu") from None
+    return torch.device(name)
