@@ -1,0 +1,88 @@
+"""The tests behind a circuit's own stamps."""
+
+from collections.abc import Iterator
+
+from ...claims.prompts import Split
+from ...evidence.statistics import Estimates, Ratio
+from .. import criteria, thresholds
+from ..criteria import ABOVE_ZERO, at_least, at_most, compared
+from ..passport import Criterion, Stamp
+from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
+
+_AUDIT = "Measure the circuit with `audit` or `experiment run`."
+_NEAR_ONE = at_most(thresholds.MAX_FAITHFULNESS_ERROR)
+
+
+def contribution(figures: CircuitFigures) -> Iterator[Criterion]:
+    advice = "The circuit neither does the task alone nor is needed for it, on these prompts."
+    name = "faithfulness or knockout"
+    return criteria.contribution_criteria(name, figures.effects(), figures.table, figures.estimates, 1, advice)
+
+
+def circuit(figures: CircuitFigures) -> Iterator[Criterion]:
+    stamp = Stamp.CIRCUIT
+    yield _size(figures)
+    advice = "Alone, the circuit does not behave as the model does. See which templates and pairs it fails on."
+    yield compared(stamp, "faithfulness, off 1 by", figures.error(), _NEAR_ONE, advice, _AUDIT)
+    advice = "The model does the task without this circuit. Look for the backups that take over."
+    loss = figures.values.get(KNOCKOUT_LOSS)
+    yield compared(stamp, "knockout loss", loss, at_least(thresholds.MIN_KNOCKOUT_LOSS), advice, _AUDIT)
+    yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
+
+
+def _size(figures: CircuitFigures) -> Criterion:
+    claimed, shape = figures.study.circuit, figures.shape
+    advice = "So large a part of the model explains nothing. Keep the parts that the task needs."
+    measure = "State the circuit in a claim, and measure it with `experiment run`."
+    if claimed.edges:
+        cap = int(shape.edge_count * thresholds.MAX_EDGE_SHARE) if shape else 0
+        edges = len(claimed.live_edges) if shape else None
+        return compared(Stamp.CIRCUIT, "number of edges", edges, at_most(cap), advice, measure)
+    cap = thresholds.MAX_COMPONENTS_UNKNOWN_MODEL
+    if shape:
+        cap = max(int(shape.component_count * thresholds.MAX_COMPONENT_SHARE), thresholds.NEVER_TOO_MANY)
+    count = len({each.node for each in claimed.components}) or None
+    return compared(Stamp.CIRCUIT, "number of components", count, at_most(cap), advice, measure)
+
+
+def rivals(figures: CircuitFigures) -> Iterator[Criterion]:
+    lead = figures.lead_over_shuffles
+    if lead is not None and lead > 0 and not figures.has_drawn_controls():
+        lead = None  # shuffles that an author chose can count against a circuit, but not for it
+    advice = "The same wiring on other heads does as well, so these heads are not special."
+    yield compared(Stamp.RIVALS, "lead over every shuffle", lead, ABOVE_ZERO, advice, _AUDIT)
+
+
+def stability(figures: CircuitFigures) -> Iterator[Criterion]:
+    stamp = Stamp.STABILITY
+    advice = "The circuit is faithful under one baseline only. Say so with the claim."
+    for baseline, name in BY_BASELINE.items():
+        yield compared(stamp, f"by {baseline}, off 1 by", figures.error(name), _NEAR_ONE, advice, _AUDIT)
+    yield compared(stamp, "baseline spread", figures.baseline_spread, at_most(thresholds.MAX_BASELINE_SPREAD), advice)
+    is_tested = figures.split is Split.HOLDOUT and FAITHFULNESS in figures.values
+    yield compared(
+        stamp,
+        "held-out pairs positive",
+        (figures.estimates.shares(FAITHFULNESS) > 0).mean() if is_tested else None,
+        at_least(thresholds.MIN_POSITIVE_SHARE),
+        "The circuit works on some pairs only: narrow the scope to them, and hold out new ones.",
+        "Measure a holdout split of new templates.",
+    )
+    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
+    yield compared(stamp, "least margin, low end", _least_margin(figures), ABOVE_ZERO, advice)
+
+
+def _least_margin(figures: CircuitFigures) -> float | None:
+    """The circuit's tests again, each at the worse end of its 99% interval, so that luck cannot pass them."""
+    ratios = figures.estimates.ratios
+    if FAITHFULNESS not in ratios or KNOCKOUT_LOSS not in ratios:
+        return None
+    (kept, span), lost = ratios[FAITHFULNESS], ratios[KNOCKOUT_LOSS].numerator
+    assert span is not None
+    margins = {
+        "low": Ratio(kept - (1 - thresholds.MAX_FAITHFULNESS_ERROR) * span, span),
+        "high": Ratio((1 + thresholds.MAX_FAITHFULNESS_ERROR) * span - kept, span),
+        "knockout": Ratio(lost - thresholds.MIN_KNOCKOUT_LOSS * figures.gap, figures.gap),
+    }
+    intervals = list(map(Estimates(margins, figures.table.clusters).strict_interval, margins))
+    return min(interval[0] for interval in intervals if interval) if all(intervals) else None

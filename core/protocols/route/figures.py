@@ -1,0 +1,110 @@
+"""A route's figures, on one split."""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from ...claims.claim import Direction, Effect, RouteClaim
+from ...claims.metrics import Metric, known_metric
+from ...claims.prompts import Split
+from ...evidence.measurements import Condition, Floats, Measurements, Run
+from ...evidence.statistics import SMALLEST_GAP, Ratio, rounded
+from .. import thresholds
+from ..criteria import controls_of
+from ..grading import Grading
+from ..passport import Lineup
+from ..protocol import Study
+from .parts import Route
+
+LOSS_RUNS = (Run.NOISE, Run.ABLATE_MEAN, Run.ABLATE_ZERO)
+_MIRRORED_RUNS = (Run.ROUTE_BLOCKED, Run.ROUTE_ONLY, Run.ALL_BLOCKED, Run.RIVAL, Run.JOINT)
+RIVAL_MARGIN, INTERACTION, BASELINE_SPREAD = "rival_margin", "interaction", "baseline_spread"
+
+
+class RouteFigures(Grading[RouteClaim]):
+    def __init__(self, study: Study[RouteClaim], table: Measurements, split: Split) -> None:
+        super().__init__(study, table, split)
+        self.route = Route.of(study)
+        self.is_noising = self.claim.direction is Direction.NOISE
+        self.main_figure = self.claim.direction.value
+        self.sign = -1 if self.claim.effect is Effect.SUPPRESSES else 1
+
+    def moved(self, values: Floats, rows: list[int] | slice = slice(None)) -> Floats:
+        """How far a run in the claim's direction moves each pair toward the other side."""
+        return self.table[Run.CLEAN][rows] - values if self.is_noising else values - self.table[Run.CORRUPT][rows]
+
+    @cached_property
+    def changes(self) -> dict[str, Floats]:
+        """By column, and per pair: what each corrupt run gains, and what each clean run loses."""
+        table = self.table
+        found = {run.value: table[Run.CLEAN] - table[run] for run in LOSS_RUNS if run in table}
+        if Run.DENOISE in table:
+            found[Run.DENOISE.value] = table[Run.DENOISE] - table[Run.CORRUPT]
+        mirrored = [*map(Condition, _MIRRORED_RUNS), *table.series(Run.DOSE)]
+        return found | {each.column: self.moved(table[each]) for each in mirrored if each in table}
+
+    def ratios(self) -> dict[str, Ratio]:
+        ratios = {name: Ratio(change, self.gap) for name, change in self.changes.items()}
+        if Run.READBACK in self.table:
+            ratios[Run.READBACK.value] = Ratio(self.table[Run.READBACK])
+        main, rival, joint = (self.changes.get(name) for name in (self.main_figure, Run.RIVAL, Run.JOINT))
+        if main is not None and rival is not None:
+            ratios[RIVAL_MARGIN] = Ratio(self.sign * (main - rival), self.gap)
+            if joint is not None:
+                ratios[INTERACTION] = Ratio(joint - main - rival)
+        return ratios
+
+    def signed(self, name: str) -> float | None:
+        """A figure with the claim's sign, so that more is always better for the claim."""
+        return self.sign * self.values[name] + 0.0 if name in self.values else None
+
+    def effects(self) -> dict[str, float]:
+        return {run.value: self.sign * self.values[run] for run in (Run.DENOISE, Run.NOISE) if run in self.values}
+
+    def is_opposite(self) -> bool:
+        return super().is_opposite() or (self.signed(self.main_figure) or 0) <= -thresholds.MIN_EFFECT
+
+    @property
+    def losses(self) -> dict[str, float]:
+        return {run.value: self.values[run] for run in LOSS_RUNS if run in self.values}
+
+    @property
+    def baseline_spread(self) -> float | None:
+        return rounded(np.ptp(list(self.losses.values()))) if len(self.losses) > 1 else None
+
+    @property
+    def rival_moves(self) -> bool:
+        if Run.RIVAL not in self.values:
+            return False
+        return bool(np.abs(self.estimates.shares(Run.RIVAL)).max() > thresholds.MIN_RIVAL_MOVEMENT)
+
+    def dose_steps(self) -> list[Floats]:
+        """Per pair, what each larger dose adds to the one before."""
+        if self.main_figure not in self.changes:
+            return []
+        curve = {0.0: np.zeros(len(self.table)), 1.0: self.changes[self.main_figure]}
+        curve |= {each.parameter or 0.0: self.changes[each.column] for each in self.table.series(Run.DOSE)}
+        if known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE:  # it grows again once a patch overshoots
+            curve = {dose: change for dose, change in curve.items() if 0 <= dose <= 1}
+        return [curve[larger] - curve[smaller] for smaller, larger in pairwise(sorted(curve))]
+
+    def lineup(self) -> Lineup | None:
+        rows, controls = controls_of(self.table, Run.CONTROL)
+        if not controls or self.main_figure not in self.changes or abs(self.gap[rows].mean()) < SMALLEST_GAP:
+            return None
+        gap = self.gap[rows].mean()
+        own = rounded(self.changes[self.main_figure][rows].mean() / gap)
+        others = tuple(rounded(self.moved(values, rows).mean() / gap) for values in controls)
+        return Lineup("Among drawn candidates", f"share of the gap, on {len(rows)} pairs", own, others)
+
+    def second_metric(self, metric: str) -> float | None:
+        """The effect on another metric. A divergence from the clean run needs no `clean` column."""
+        runs = (Run.CLEAN, Run.CORRUPT, Run(self.main_figure))
+        columns = [self.table.values.get(Condition(run, metric=metric)) for run in runs]
+        clean, corrupt, patched = (None if column is None else float(column.mean()) for column in columns)
+        if clean is None and metric == "kl":
+            clean = 0.0
+        if clean is None or corrupt is None or patched is None or abs(clean - corrupt) < SMALLEST_GAP:
+            return None
+        return self.sign * (clean - patched if self.is_noising else patched - corrupt) / (clean - corrupt)

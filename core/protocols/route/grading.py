@@ -1,0 +1,158 @@
+"""A route's passport."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...claims.levels import Level, level_rank
+from ...claims.prompts import Split
+from ...evidence.measurements import Run
+from ...evidence.statistics import percentile_interval
+from ...privacy import redact
+from .. import criteria, thresholds
+from ..criteria import GAP
+from ..passport import Chart, Criterion, Curve, Figure, Point
+from . import stamps
+from .figures import BASELINE_SPREAD, INTERACTION, RouteFigures
+from .ladder import mechanism_grade
+
+CHARTS = {
+    "Denoising beside noising": {
+        "denoising restores": Run.DENOISE,
+        "noising loses": Run.NOISE,
+        "mean ablation loses": Run.ABLATE_MEAN,
+        "zero ablation loses": Run.ABLATE_ZERO,
+    },
+    "The route": {
+        "route alone": Run.ROUTE_ONLY,
+        "receivers blocked": Run.ROUTE_BLOCKED,
+        "all heads blocked": Run.ALL_BLOCKED,
+    },
+    "The rival": {"rival alone": Run.RIVAL, "with the candidate": Run.JOINT},
+}
+
+
+def route_charts(figures: dict[str, float]) -> Iterator[Chart]:
+    for title, bars in CHARTS.items():
+        yield Chart(title, "share of the gap", {label: run.value for label, run in bars.items() if run in figures})
+    units = {"clean less corrupt": GAP, "interaction": INTERACTION}
+    yield Chart("In the metric's units", "", {label: name for label, name in units.items() if name in figures})
+
+
+class RouteGrading(RouteFigures):
+    def mechanism_grade(self) -> Level:
+        effect = self.signed(self.main_figure)
+        held_out = effect if self.split is Split.HOLDOUT else None
+        return mechanism_grade(effect, self.signed(Run.ROUTE_BLOCKED), held_out, self.baseline_spread)
+
+    def own_criteria(self) -> Iterator[Criterion]:
+        for stamp in (stamps.contribution, stamps.route, stamps.rivals, stamps.stability):
+            yield from stamp(self)
+
+    def has_drawn_controls(self) -> bool:
+        return criteria.controls_are_complete(self.record, self.table, Run.CONTROL) and self.lineup() is not None
+
+    def figures(self) -> dict[str, Figure]:
+        figures = super().figures()
+        if self.baseline_spread is not None:
+            resamples = [self.estimates.resamples[name] for name in self.losses if self.estimates.resamples]
+            interval = percentile_interval(np.ptp(resamples, axis=0)) if resamples else None
+            figures[BASELINE_SPREAD] = Figure(self.baseline_spread, interval)
+        return figures
+
+    def headline(self) -> dict[str, Any]:
+        value = self.values.get
+        return {
+            "restoration": value(Run.DENOISE),
+            "necessity_loss": value(Run.NOISE),
+            "blocked_restoration": value(Run.ROUTE_BLOCKED),
+            INTERACTION: value(INTERACTION),
+            BASELINE_SPREAD: self.baseline_spread,
+            "effect": value(self.main_figure),
+            "effect_alone": value(Run.ROUTE_ONLY),
+            "effect_blocked": value(Run.ROUTE_BLOCKED),
+        }
+
+    def finding(self, level: Level) -> str:
+        phrases = {Run.DENOISE: "denoising the candidate restores", Run.NOISE: "noising it loses"}
+        if Run.DENOISE not in self.values:
+            phrases = {Run.NOISE: "noising the candidate loses"}
+        said = " and ".join(f"{words} {self.values[run]:z.0%}" for run, words in phrases.items() if run in self.values)
+        sentence = f"{said.capitalize()} of the gap between the clean and corrupt prompts."
+        alone, blocked = self.values.get(Run.ROUTE_ONLY), self.values.get(Run.ROUTE_BLOCKED)
+        if level_rank(level) < level_rank(Level.CONTRIBUTOR):
+            return sentence
+        if alone is None or blocked is None:
+            return f"{sentence} No route was tested."
+        verdict = (
+            "The claimed route holds" if level_rank(level) >= level_rank(Level.SLICE) else "The route is not shown"
+        )
+        return f"{sentence} {verdict}: it carries {alone:z.0%} alone, and {blocked:z.0%} goes round it."
+
+    def charts(self) -> Iterator[Chart]:
+        return route_charts(self.values)
+
+    def curves(self) -> Iterator[Curve]:
+        names = {each.parameter or 0.0: each.column for each in self.table.series(Run.DOSE)}
+        if names and self.main_figure in self.values:
+            names = {1.0: self.main_figure, **names}
+            points = {
+                dose: Point(dose, self.values[name], self.estimates.interval(name)) for dose, name in names.items()
+            }
+            points.setdefault(0.0, Point(0.0, 0.0))
+            yield Curve("Dose curve", "the effect as the patch grows", "dose", tuple(sorted(points.values())))
+
+    def notes(self) -> Iterator[str]:
+        if self.main_figure in self.changes and not self.changes[self.main_figure].any():
+            yield "The patch did nothing on any pair. If it should have, check that the hook fired."
+        yield from self._necessity_notes()
+        yield from self._baseline_notes()
+        blocked, everything = self.signed(Run.ROUTE_BLOCKED), self.signed(Run.ALL_BLOCKED)
+        if blocked is not None and everything is not None and blocked <= thresholds.MAX_BLOCKED_EFFECT < everything:
+            yield (
+                f"Blocking the receivers leaves {blocked:.2f}, yet blocking every later head leaves {everything:.2f}. "
+                "So the route passes partly because heads left unblocked cancel a direct path."
+            )
+        if self.record.stand_in:
+            names = " ".join(map(redact, self.record.stand_in))
+            yield f"No rival was named, so the strongest drawn control stands in: {names}."
+        elif Run.RIVAL in self.values and not self.rival_moves:
+            yield "The named rival moves no pair, so beating it shows nothing."
+
+    def _necessity_notes(self) -> Iterator[str]:
+        denoise, noise, rival, joint = map(self.signed, (Run.DENOISE, Run.NOISE, Run.RIVAL, Run.JOINT))
+        if denoise is None or noise is None:
+            yield f"{'Noising' if noise is None else 'Denoising'} is untested, and the directions can differ widely."
+        elif denoise >= thresholds.MIN_EFFECT and noise < denoise / 3:
+            yield (
+                "Denoising works and noising barely does: the candidate is sufficient, and does not look necessary. "
+                "A backup that takes over when it is removed hides necessity so, and so does an OR gate."
+            )
+        elif noise >= thresholds.MIN_EFFECT and denoise < noise / 3:
+            yield (
+                "Noising works and denoising barely does, as in an AND gate: the candidate is necessary, "
+                "and needs something else to be there too."
+            )
+        main = self.signed(self.main_figure)
+        if (
+            main is not None
+            and rival is not None
+            and joint is not None
+            and joint - main - rival >= thresholds.MIN_EFFECT
+        ):
+            kind = "each backs the other up" if self.is_noising else "they depend on each other, as in an AND gate"
+            yield f"Candidate and rival together do far more than the sum of each alone: {kind}."
+
+    def _baseline_notes(self) -> Iterator[str]:
+        if (self.baseline_spread or 0) <= thresholds.MAX_BASELINE_SPREAD:
+            return
+        names = {Run.NOISE: "noising", Run.ABLATE_MEAN: "mean ablation", Run.ABLATE_ZERO: "zero ablation"}
+        listed = ", ".join(f"{loss:z.2f} by {names[Run(name)]}" for name, loss in self.losses.items())
+        note = f"How necessary the candidate looks rests on the baseline: it loses {listed}."
+        ablations = [loss for name, loss in self.losses.items() if name != Run.NOISE]
+        if self.losses.get(Run.NOISE, 0) > 1.5 * max(ablations) > 0:
+            note += (
+                " A corruption that flips the answer pushes the other way, where ablation only takes the signal out."
+            )
+        yield note

@@ -1,0 +1,133 @@
+"""A route's components, each with its input and its position."""
+
+import random
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...claims.circuit import Circuit
+from ...claims.claim import RouteClaim
+from ...claims.components import LOGITS, Component, Kind, ModelShape, depth, parse_component
+from ...errors import ReviewError
+from .. import thresholds
+from ..protocol import Study
+
+Components = tuple[Component, ...]
+_LEAST_CHOICE = 3
+_DRAWS_TRIED = 50 * thresholds.CONTROLS
+
+
+def route_circuit(claim: RouteClaim) -> Circuit:
+    receivers = []
+    for receiver in at_position(claim.receivers, claim):
+        is_plain_head = receiver.kind is Kind.HEAD and receiver.input is None
+        receivers.append(receiver._replace(input=claim.receiver_input) if is_plain_head else receiver)
+    groups = {"candidate": at_position(claim.candidate, claim), "rival": at_position(claim.rival, claim)}
+    return Circuit(groups=groups | {"receivers": tuple(dict.fromkeys(receivers))})
+
+
+def at_position(names: Iterable[str], claim: RouteClaim) -> Components:
+    """A component that names no position takes the claim's."""
+    components = []
+    for component in map(parse_component, names):
+        if component.kind is Kind.LOGITS:
+            components.append(LOGITS)
+        else:
+            components.append(component._replace(position=claim.position) if component.position is None else component)
+    return tuple(dict.fromkeys(components))
+
+
+class Route(NamedTuple):
+    candidate: Components
+    receivers: Components  # heads and blocks
+    reaches_logits: bool  # the logits are a receiver too
+    rival: Components
+
+    @classmethod
+    def of(cls, study: Study[RouteClaim]) -> "Route":
+        groups = study.circuit.groups
+        named = groups.get("receivers", ())
+        receivers = tuple(each for each in named if each != LOGITS)
+        rival = groups.get("rival") or at_position(study.record.stand_in, study.claim)
+        return cls(groups.get("candidate", ()), receivers, LOGITS in named, rival)
+
+    @property
+    def has_receivers(self) -> bool:
+        return self.reaches_logits or bool(self.receivers)
+
+    @property
+    def is_residual(self) -> bool:
+        return any(each.kind is Kind.RESIDUAL for each in self.candidate)
+
+    def check(self, shape: ModelShape | None) -> None:
+        for component in (*self.candidate, *self.rival):
+            if component.kind in (Kind.EMBEDDING, Kind.LOGITS) or component.input:
+                raise ReviewError(f"{component} cannot be patched: name a head, a block or the residual stream")
+        for receiver in self.receivers:
+            if receiver.kind not in (Kind.HEAD, Kind.MLP):
+                raise ReviewError(f"{receiver.node} cannot be a receiver: name a head, a block or the logits")
+        if self.is_residual and self.reaches_logits:
+            raise ReviewError("the residual stream has no direct edge to the logits, so they cannot be its receiver")
+        if shape:
+            for component in (*self.candidate, *self.rival, *self.receivers):
+                shape.require(component)
+        parallel = bool(shape and shape.parallel)
+        first = min((depth(each, parallel) for each in self.candidate), default=-1)
+        for receiver in self.receivers:
+            if depth(receiver, parallel) <= first:
+                raise ReviewError(f"receiver {receiver.node} does not come after any component of the candidate")
+
+    def require_measurable(self) -> None:
+        if not self.candidate:
+            raise ReviewError("it has no `candidate`")
+        for receiver in self.receivers:
+            if receiver.kind is Kind.HEAD and receiver.input is None:
+                raise ReviewError(f'receiver {receiver.node} needs an input: write "{receiver.node}<q>", <k> or <v>')
+
+    def candidate_cap(self, shape: ModelShape | None) -> int:
+        if shape is None:
+            return thresholds.MAX_COMPONENTS_UNKNOWN_MODEL
+        return max(int(shape.component_count * thresholds.MAX_CANDIDATE_SHARE), thresholds.NEVER_TOO_MANY)
+
+    def receiver_cap(self, shape: ModelShape | None) -> int:
+        """Counted from the last candidate that all receivers read, so that adding an early one buys no room."""
+        if shape is None:
+            return thresholds.MAX_RECEIVERS_UNKNOWN_MODEL
+        first_receiver = min((depth(each, shape.parallel) for each in self.receivers), default=float("inf"))
+        depths = (depth(each, shape.parallel) for each in self.candidate)
+        start = max((each for each in depths if each < first_receiver), default=0)
+        later = sum(depth(each, shape.parallel) > start for each in shape.components())
+        return max(int(later * thresholds.MAX_RECEIVER_SHARE), thresholds.NEVER_TOO_MANY)
+
+    def controls(self, shape: ModelShape) -> list[Components]:
+        """Candidates of the same size and kinds, from the same or nearby layers. None where the model has too few."""
+        nodes = sorted({each.node for each in self.candidate})
+        taken = {*nodes, *(each.node for each in self.receivers)}
+        free = [each for each in shape.components() if each not in taken]
+        if self.is_residual or any(_count(free, kind) < _count(nodes, kind) for kind in (Kind.HEAD, Kind.MLP)):
+            return []
+        chance = random.Random(" ".join(map(str, nodes)))  # so that rewording a claim cannot redraw them
+        distinct: dict[frozenset[Component], Components] = {}
+        for _ in range(_DRAWS_TRIED):
+            swaps = _drawn(nodes, free, chance)
+            control = tuple(swaps[each.node]._replace(position=each.position) for each in self.candidate)
+            distinct.setdefault(frozenset(control), control)
+            if len(distinct) == thresholds.CONTROLS:
+                break
+        found = list(distinct.values())
+        return [found[number % len(found)] for number in range(thresholds.CONTROLS)]
+
+
+def _count(components: Iterable[Component], kind: Kind) -> int:
+    return sum(each.kind is kind for each in components)
+
+
+def _drawn(nodes: list[Component], free: list[Component], chance: random.Random) -> dict[Component, Component]:
+    """For each node another of its kind, from the nearest layers that leave a choice."""
+    swaps: dict[Component, Component] = {}
+    for node in chance.sample(nodes, len(nodes)):
+        used = set(swaps.values())
+        pool = [each for each in free if each.kind is node.kind and each not in used]
+        distances = sorted(abs(each.layer - node.layer) for each in pool)
+        reach = distances[:_LEAST_CHOICE][-1]
+        swaps[node] = chance.choice([each for each in pool if abs(each.layer - node.layer) <= reach])
+    return swaps

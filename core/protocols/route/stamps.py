@@ -1,0 +1,211 @@
+"""The tests behind a route's own stamps. No advice here may lead to a vaguer claim."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...claims.prompts import SEED, Split
+from ...evidence.measurements import Condition, Floats, Run, rows_by_label
+from ...evidence.statistics import Estimates, Ratio
+from ...privacy import redact
+from .. import criteria, thresholds
+from ..criteria import ABOVE_ZERO, at_least, at_most, compared, required
+from ..passport import Criterion, Stamp
+from .figures import LOSS_RUNS, RIVAL_MARGIN, RouteFigures
+
+_HALF_DOSE = Condition(Run.DOSE, 0.5).column
+
+
+def contribution(figures: RouteFigures) -> Iterator[Criterion]:
+    advice = "These components do not move the metric as claimed. `experiment sweep` shows which do."
+    yield from criteria.contribution_criteria(
+        "denoising or noising", figures.effects(), figures.table, figures.estimates, figures.sign, advice
+    )
+    if figures.is_opposite():
+        advice = 'If they work against the answer, claim that, with `effect = "suppresses"`; or the other way round.'
+        yield required(Stamp.CONTRIBUTION, "the effect", "has the claimed sign", False, advice)
+
+
+def route(figures: RouteFigures) -> Iterator[Criterion]:
+    parts, stamp = figures.route, Stamp.ROUTE
+    strong = at_least(thresholds.MIN_ROUTE_EFFECT)
+    yield from _sizes(figures)
+    yield compared(
+        stamp,
+        "noising" if figures.is_noising else "denoising",
+        figures.signed(figures.main_figure),
+        strong,
+        "The candidate explains only a part in this direction. Report that, or claim the direction that holds.",
+        "Patch the candidate in the claim's direction.",
+    )
+    yield compared(
+        stamp,
+        "receivers blocked",
+        figures.signed(Run.ROUTE_BLOCKED),
+        at_most(thresholds.MAX_BLOCKED_EFFECT),
+        "The effect survives without these receivers, so it takes another route. Look for it on the discovery split.",
+        "Patch the candidate with the receivers' input held as it was (`route_blocked`).",
+    )
+    yield compared(
+        stamp,
+        "route alone",
+        figures.signed(Run.ROUTE_ONLY),
+        strong,
+        "These receivers carry little of the effect. Check which input reads it, and at which position.",
+        "Patch only the receivers' input (`route_only`).",
+    )
+    if not parts.reaches_logits:
+        yield from _readback(figures)
+    yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
+
+
+def _sizes(figures: RouteFigures) -> Iterator[Criterion]:
+    parts, shape = figures.route, figures.record.shape
+    if parts.is_residual:
+        advice = "The residual stream holds everything so far. Name the heads or blocks that write the signal."
+        yield required(Stamp.ROUTE, "the candidate", "is made of heads and blocks", False, advice)
+    yield compared(
+        Stamp.ROUTE,
+        "size of the candidate",
+        len({each.node for each in parts.candidate}) or None,
+        at_most(parts.candidate_cap(shape)),
+        "So large a part of the model explains nothing. Keep the components that carry the effect.",
+        "Name the `candidate` in the claim.",
+    )
+    yield compared(
+        Stamp.ROUTE,
+        "number of receivers",
+        len({each.node for each in parts.receivers}) if parts.has_receivers else None,
+        at_most(parts.receiver_cap(shape)),
+        "Any effect passes through so many receivers. Keep those that read it.",
+        "Name the `receivers` in the claim.",
+    )
+
+
+def _readback(figures: RouteFigures) -> Iterator[Criterion]:
+    yield compared(
+        Stamp.ROUTE,
+        "readback",
+        figures.values.get(Run.READBACK),
+        at_least(thresholds.MIN_READBACK),
+        "The receivers' input barely moves as it does between the two prompts. Check the input and the position.",
+        "Measure how far the patch moves the receivers' input (`readback`).",
+    )
+    median = np.median(figures.table[Run.READBACK]) if Run.READBACK in figures.table else 0.0
+    if median > thresholds.MAX_MEDIAN_READBACK:
+        advice = "The patch moves the receivers far more than the prompts do: it wakes a path that is not in use."
+        yield compared(Stamp.ROUTE, "median readback", median, at_most(thresholds.MAX_MEDIAN_READBACK), advice)
+
+
+def rivals(figures: RouteFigures) -> Iterator[Criterion]:
+    stamp, lineup = Stamp.RIVALS, figures.lineup()
+    advice = "Patch candidate and rival together (`joint_denoise`)."
+    yield required(stamp, "the joint patch", "was run", Run.JOINT in figures.values or None, advice)
+    margin = figures.estimates.interval(RIVAL_MARGIN)
+    yield compared(
+        stamp,
+        "lead over rival, low end",
+        margin and margin[0],
+        ABOVE_ZERO,
+        "The rival does as well: test it as the candidate.",
+        "Patch a rival set of components (`rival_denoise`).",
+    )
+    if lineup:
+        lead = min(figures.sign * (lineup.own - control) for control in lineup.controls)
+        advice = "Components drawn at random do as well, so these are not special."
+        yield compared(stamp, "lead over drawn controls", lead, ABOVE_ZERO, advice)
+    if not figures.has_drawn_controls():
+        advice = "A rival that does nothing is no test. Name a real one, or let `experiment run` draw controls."
+        yield required(stamp, "the rival", "moves some pair", figures.rival_moves or None, advice)
+    yield from _doses(figures)
+
+
+def _doses(figures: RouteFigures) -> Iterator[Criterion]:
+    full, half = figures.signed(figures.main_figure) or 0.0, figures.signed(_HALF_DOSE)
+    measure = "Patch by parts, with `dose_0.5` among them."
+    if figures.table.doses:
+        steps = [figures.sign * step.mean() / figures.gap.mean() for step in figures.dose_steps()]
+        rises = full > 0 and bool(min(steps) >= -thresholds.MAX_DOSE_DIP)
+        advice = "Find what opposes the candidate at the dose where the curve falls."
+        yield required(Stamp.RIVALS, "the dose curve", "rises", rises, advice)
+    else:
+        yield required(Stamp.RIVALS, "the dose curve", "rises", None, measure)
+    yield compared(
+        Stamp.RIVALS,
+        "half dose / full effect",
+        None if half is None else half / full if full > 0 else 0.0,
+        at_least(thresholds.MIN_HALF_DOSE_SHARE),
+        "A late jump suggests a dormant path: check that natural inputs use this route.",
+        measure,
+    )
+
+
+def stability(figures: RouteFigures) -> Iterator[Criterion]:
+    stamp = Stamp.STABILITY
+    effect = positive = median = None
+    if figures.split is Split.HOLDOUT and figures.main_figure in figures.values:
+        shares = figures.sign * figures.estimates.shares(figures.main_figure)
+        effect, positive, median = figures.signed(figures.main_figure), (shares > 0).mean(), np.median(shares)
+    measure = "Measure a holdout split of new templates."
+    uneven = "The effect comes from some pairs only: narrow the scope to them, and hold out new ones."
+    advice = "The effect does not carry over to new pairs."
+    yield compared(stamp, "holdout effect", effect, at_least(thresholds.MIN_HOLDOUT_EFFECT), advice, measure)
+    yield compared(stamp, "held-out pairs positive", positive, at_least(thresholds.MIN_POSITIVE_SHARE), uneven, measure)
+    # Traces of the right sign on the other templates would otherwise let one template carry the claim.
+    yield compared(stamp, "median held-out pair", median, at_least(thresholds.MIN_EFFECT), uneven, measure)
+    # Two baselines can fail this test. Only all three can pass it, or dropping the odd one out would help.
+    spread = figures.baseline_spread
+    is_settled = len(figures.losses) == len(LOSS_RUNS) or (spread or 0) > thresholds.MAX_BASELINE_SPREAD
+    yield compared(
+        stamp,
+        "baseline spread",
+        spread if is_settled else None,
+        at_most(thresholds.MAX_BASELINE_SPREAD),
+        "The baselines disagree: repeat with a corruption that removes the cue without reversing the answer.",
+        "Noise, and ablate to the mean and to zero (`noise`, `ablate_mean`, `ablate_zero`).",
+    )
+    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
+    yield compared(stamp, "least margin, low end", _least_margin(figures), ABOVE_ZERO, advice)
+    yield from _agreement(figures)
+
+
+def _least_margin(figures: RouteFigures) -> float | None:
+    """The route's tests again, each at the worse end of its 99% interval, so that luck cannot pass them."""
+    changes, gap, sign = figures.changes, figures.gap, figures.sign
+    if not changes.keys() >= {figures.main_figure, Run.ROUTE_BLOCKED, Run.ROUTE_ONLY, Run.RIVAL, _HALF_DOSE}:
+        return None
+    main = sign * changes[figures.main_figure]
+    margins: list[Floats] = [
+        main - thresholds.MIN_ROUTE_EFFECT * gap,
+        thresholds.MAX_BLOCKED_EFFECT * gap - sign * changes[Run.ROUTE_BLOCKED],
+        sign * changes[Run.ROUTE_ONLY] - thresholds.MIN_ROUTE_EFFECT * gap,
+        main - sign * changes[Run.RIVAL],
+        sign * changes[_HALF_DOSE] - thresholds.MIN_HALF_DOSE_SHARE * main,
+        *(sign * step + thresholds.MAX_DOSE_DIP * gap for step in figures.dose_steps()),
+    ]
+    ratios = {str(number): Ratio(margin, gap) for number, margin in enumerate(margins)}
+    if Run.READBACK in figures.table and not figures.route.reaches_logits:
+        ratios[Run.READBACK] = Ratio(figures.table[Run.READBACK] - thresholds.MIN_READBACK)
+    intervals = list(map(Estimates(ratios, figures.table.clusters).strict_interval, ratios))
+    rows, controls = criteria.controls_of(figures.table, Run.CONTROL)
+    clusters = np.unique(figures.table.clusters[rows], return_inverse=True)[1]
+    for control in controls:
+        lead = Ratio(main[rows] - sign * figures.moved(control, rows), gap[rows])
+        intervals.append(Estimates({"lead": lead}, clusters).strict_interval("lead"))
+    return min(interval[0] for interval in intervals if interval) if all(intervals) else None
+
+
+def _agreement(figures: RouteFigures) -> Iterator[Criterion]:
+    advice = "Find out why this disagrees in sign before relying on either."
+    for metric in figures.table.second_metrics:
+        has_no_sign = metric == "kl" and figures.sign < 0  # any change at all adds to a divergence
+        if Condition(Run(figures.main_figure), metric=metric) in figures.table and not has_no_sign:
+            measure = "Give the second metric's clean and corrupt runs too."
+            name = redact(f"effect by {metric}")[:24]
+            yield compared(Stamp.STABILITY, name, figures.second_metric(metric), ABOVE_ZERO, advice, measure)
+    seeds = rows_by_label(figures.table.labels.get(SEED, ()))
+    if 1 < len(seeds) < len(figures.table):
+        effects = (figures.estimates.among(rows).get(figures.main_figure, 0.0) for rows in seeds.values())
+        yield compared(
+            Stamp.STABILITY, "weakest seed", min(figures.sign * each for each in effects), ABOVE_ZERO, advice
+        )
