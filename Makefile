@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # A strict editable install links each file, so it is repeated whenever the list of files changes.
-STAMP := $(shell { cat pyproject.toml; find core tui cli fixtures negative_cases -type f ! -name '*.pyc' | sort; } \
+STAMP := $(shell { cat pyproject.toml; find api core tui cli fixtures negative_cases -type f ! -name '*.pyc' | sort; } \
 	| cksum | cut -d' ' -f1)
 INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --editable
 COMPILE := $(BIN)/python -m compileall -q $(addprefix build/__editable__*/circuit_review/,core tui cli)
@@ -23,6 +23,7 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy core tui cli
+	$(BIN)/mypy -m circuit_review
 	$(BIN)/lint-imports --no-cache
 
 $(BIN)/pip:

@@ -5,9 +5,10 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
+from circuit_review.core.claims.levels import Level, parse_level
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.passport.types import parse_level
-from circuit_review.core.review import Options
+from circuit_review.core.gates.options import Options
+from circuit_review.core.wording import suggestion
 
 from .commands import COMMANDS
 from .output import complain
@@ -53,11 +54,19 @@ class Parser(argparse.ArgumentParser):
         if "signers" in names:
             group.add_argument("--allowed-signers", metavar="FILE", help="whose keys count, in ssh-keygen's format")
 
-    def add_model_options(self) -> None:
+    def _model_group(self) -> argparse._ArgumentGroup:
         group = self.add_argument_group("running a model")
         group.add_argument("--device", default="auto", help="cpu, cuda, mps... (default: a GPU where there is one)")
-        group.add_argument("--pairs", metavar="FILE", help="replay: the prompts, where the bundle withholds them")
-        group.add_argument("--model", metavar="NAME", help="replay: your own copy of the model, or a hub name")
+        return group
+
+    def add_measuring_options(self) -> None:
+        remark = "leave out the pairs that cannot be measured, and record that"
+        self._model_group().add_argument("--exclude-unusable", action="store_true", help=remark)
+
+    def add_replay_options(self) -> None:
+        group = self._model_group()
+        group.add_argument("--pairs", metavar="FILE", help="the prompts to replay, where the bundle withholds them")
+        group.add_argument("--model", metavar="NAME", help="your own copy of the model to replay on, or a hub name")
 
 
 def gate_options(arguments: Arguments) -> Options:
@@ -82,12 +91,6 @@ def at_least_one(text: str) -> int:
     return int(text)
 
 
-def suggestion(word: str, known: list[str]) -> str:
-    from difflib import get_close_matches
-
-    return "".join(f"; did you mean {match}?" for match in get_close_matches(word, known, 1))
-
-
 def path_suggestion(path: str) -> str:
     """For a path that does not exist: the command or the neighbour that it most resembles."""
     if path in COMMANDS:
@@ -100,7 +103,7 @@ def path_suggestion(path: str) -> str:
     return suggestion(name, neighbours if folder else [*neighbours, *COMMANDS, "--check", "--demo", "--help"])
 
 
-def _level(text: str) -> str:
+def _level(text: str) -> Level:
     try:
         return parse_level(text)
     except ReviewError as error:

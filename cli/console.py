@@ -5,7 +5,7 @@ import sys
 
 from circuit_review.core import limits
 from circuit_review.core.bundle.discover import is_bundle
-from circuit_review.core.bundle.folder import REQUIRED_FILES
+from circuit_review.core.bundle.folder import DOCUMENTS
 from circuit_review.core.privacy import scrub
 from circuit_review.core.storage import open_regular
 
@@ -21,7 +21,7 @@ def has_terminal() -> bool:
 def single_file(paths: list[str]) -> str | None:
     """The graph or table that the paths name, if they name just that."""
     is_file = len(paths) == 1 and os.path.isfile(paths[0])
-    return paths[0] if is_file and os.path.basename(paths[0]) not in REQUIRED_FILES else None
+    return paths[0] if is_file and os.path.basename(paths[0]) not in DOCUMENTS else None
 
 
 def are_circuits(paths: list[str]) -> bool:
@@ -70,7 +70,7 @@ def _open_circuits(paths: list[str]) -> int:
 
 
 def _is_table(path: str) -> bool:
-    from circuit_review.core.gates.evidence import looks_like_table
+    from circuit_review.core.evidence.sniffing import looks_like_table
 
     with open_regular(path, path) as file:
         return not path.lower().endswith((".json", ".json.gz")) or looks_like_table(file.read(limits.MIB))
@@ -112,9 +112,9 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
 def _open_file(path: str) -> int:
     name = os.path.basename(path)
     if _is_table(path):
-        from circuit_review.core.passport.passport import file_passport
+        from circuit_review.core.library.grading import grade
 
-        passport = file_passport(path)
+        passport = grade(path)
         from circuit_review.tui.app import run_console
         from circuit_review.tui.screens.passport import PassportScreen
 

@@ -5,12 +5,12 @@ from functools import partial
 from circuit_review.core.errors import InputError, ReviewError
 from circuit_review.core.evidence.graphs.explore import logit_token, prompt
 from circuit_review.core.evidence.graphs.graph import Graph
-from circuit_review.core.evidence.graphs.kinds import LOGIT
 from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.evidence.graphs.summary import summarise, summarise_comparison
+from circuit_review.core.evidence.node_kinds import LOGIT
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import redact, scrub
-from circuit_review.core.review import counted
+from circuit_review.core.wording import counted
 from circuit_review.core.workers import map_paths
 
 from .arguments import Arguments

@@ -10,16 +10,16 @@ from importlib import import_module
 from circuit_review.core.errors import RefusedError, ReviewError, os_cause
 from circuit_review.core.workers import FORKS
 
-from .commands import COMMANDS
+from .commands import command_words
 from .output import complain
 
 
 def main(arguments: list[str]) -> int:
-    name = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    words = command_words(arguments)
     try:
         # Only the chosen command is imported: a small check takes less time than importing the rest would.
-        command = import_module(f".commands.{name or 'review'}", __package__)
-        return int(command.run(command.parser().parse_intermixed_args(arguments[bool(name) :])))
+        command = import_module(f".commands.{'.'.join(words) or 'review'}", __package__)
+        return int(command.run(command.parser().parse_intermixed_args(arguments[len(words) :])))
     except SystemExit as stop:  # argparse, after --help or a usage error
         return int(stop.code or 0)
     except ReviewError as error:

@@ -1,9 +1,9 @@
 """A sign-off as `sign` and `verify` print it."""
 
 from circuit_review.core.privacy import redact
-from circuit_review.core.review import counted
 from circuit_review.core.signoff.changes import Change
 from circuit_review.core.signoff.types import Signoff
+from circuit_review.core.wording import counted
 
 from .output import say
 

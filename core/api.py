@@ -1,16 +1,16 @@
-"""The Python interface. docs/ci.md describes it."""
+"""The check under the names that Plectis gives it. docs/python.md describes it."""
 
 import os
 
-from .bundle.rows import REQUIRED_REPLAY_FIELDS
-from .cache import check_bundle
+from .claims.levels import parse_level
 from .errors import ReviewError
-from .gates.negative import EXPECTED_NEGATIVE_CASES
+from .gates.options import Options
+from .gates.plectis.negative import EXPECTED_NEGATIVE_CASES
+from .gates.plectis.rows import REQUIRED_REPLAY_FIELDS
 from .jsonio import Json
-from .passport.types import parse_level
+from .library.checking import check_one
 from .privacy import PRIVATE_NEEDLES
-from .receipts import CARD_OMITTED_FULL_PAYLOAD_KEYS, refuse_inside, report_entry, result_card, write_receipts
-from .review import Options
+from .report.receipts import CARD_OMITTED_FULL_PAYLOAD_KEYS, report_entry, result_card
 
 __all__ = [
     "CARD_OMITTED_FULL_PAYLOAD_KEYS",
@@ -35,7 +35,9 @@ def run(
 ) -> Json:
     """Check a bundle afresh, with the eight negative cases: its own, else those in `negative_cases`, else ours."""
     folder = None if negative_cases is None else os.fspath(negative_cases)
-    return _check(fixture, out, Options(strict, min_level and parse_level(min_level), True, folder), use_cache=False)
+    return _check(
+        fixture, out, Options(strict, parse_level(min_level) if min_level else None, True, folder), use_cache=False
+    )
 
 
 def run_attribution_bundle(
@@ -47,12 +49,8 @@ def run_attribution_bundle(
     min_level: str | None = None,
 ) -> Json:
     """Check a bundle without the negative cases, reusing the result for the same bytes where there is one."""
-    return _check(bundle, out, Options(strict, min_level and parse_level(min_level), False), cache)
+    return _check(bundle, out, Options(strict, parse_level(min_level) if min_level else None, False), cache)
 
 
 def _check(bundle: Path, out: Path | None, options: Options, use_cache: bool) -> Json:
-    checked = check_bundle(os.fspath(bundle), options, use_cache)
-    if out is not None:
-        refuse_inside(os.fspath(out), checked.path)
-        write_receipts(checked.review, os.fspath(out))
-    return report_entry(checked)
+    return report_entry(check_one(os.fspath(bundle), options, use_cache, None if out is None else os.fspath(out)))

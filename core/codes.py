@@ -106,8 +106,8 @@ CODES = {
             "Declare the node in `graph_nodes`, or correct the edge.",
         ),
         GRAPH_PATH_REQUIRED=(
-            "No path leads from a claimed feature to a sink.",
-            "Add the measured edges that connect them; an edge of weight 0 connects nothing.",
+            "No path leads from what is claimed to the output.",
+            "Name the parts or edges that connect them; an edge of weight 0 connects nothing.",
         ),
         GRAPH_EDGE_WEIGHT_INVALID=("An edge has no finite weight.", "Give the edge its measured weight."),
         GRAPH_NODE_DUPLICATE=("One node id is declared twice.", "Keep one declaration, or rename the other node."),
@@ -153,6 +153,14 @@ CODES = {
         CLAIM_LEVEL_OVERSTATED=(
             "The row declares a higher level than its evidence carries.",
             "Lower `claim_level`, or run the experiments that `circuit-review passport` lists.",
+        ),
+        CLAIM_NOT_SUPPORTED=(
+            "The claim's own evidence shows no effect, or the opposite one.",
+            "Withdraw or correct the claim. If it is a control that is meant to fail, declare its `level`.",
+        ),
+        GRAPH_MODEL_MISMATCH=(
+            "The cited graph was made on another model than the one in the claim's scope.",
+            "Cite a graph of that model, or correct `model` under [scope].",
         ),
         CLAIM_CHANGED_AFTER_FREEZE=(
             "The claim is not the one that was frozen.",

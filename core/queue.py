@@ -10,10 +10,11 @@ from itertools import chain, cycle, islice
 from typing import NamedTuple, Self
 
 from .bundle.discover import find_bundles
-from .cache import check_bundle
+from .claims.levels import Level, level_rank
 from .errors import ReviewError
-from .passport.types import level_rank
-from .review import BLOCKED, ERROR, PASS, Finding, Options, Review
+from .gates.options import Options
+from .review.cache import check_bundle
+from .review.result import Finding, Review, Status
 from .signoff.history import read_history
 from .signoff.record import Decision
 from .signoff.state import SignoffState, signoff_state
@@ -30,7 +31,7 @@ class Entry(NamedTuple):
     status: str = CHECKING
     summary: str = ""
     failing_gates: tuple[str, ...] = ()
-    level: str | None = None  # the lowest among the rows that have one
+    level: Level | None = None  # the lowest among the rows that have one
     level_text: str = ""
     signoff: SignoffState = SignoffState.UNKNOWN
     findings: tuple[Finding, ...] = ()  # the first few
@@ -40,7 +41,7 @@ class Entry(NamedTuple):
     def is_decided(self) -> bool:
         """A rejection settles any bundle, and an approval one that still passes."""
         if self.signoff.decision is Decision.APPROVE:
-            return self.status == PASS
+            return self.status == Status.PASS
         return self.signoff.decision is Decision.REJECT
 
     @property
@@ -49,22 +50,22 @@ class Entry(NamedTuple):
 
     @property
     def can_be_signed(self) -> bool:
-        return self.status in (PASS, BLOCKED)
+        return self.status in (Status.PASS, Status.BLOCKED)
 
     @property
     def urgency(self) -> tuple[bool, int, bool]:
         """The lowest needs a reviewer most."""
-        severity = (ERROR, BLOCKED, PASS, CHECKING).index(self.status)
+        severity = (Status.ERROR, Status.BLOCKED, Status.PASS, CHECKING).index(self.status)
         return self.is_decided, severity, self.signoff is SignoffState.NOT_SIGNED
 
     @property
     def has_problem(self) -> bool:
         """It is undecided for some other reason than that nobody has looked yet."""
-        return self.needs_attention and (self.status != PASS or self.signoff is not SignoffState.NOT_SIGNED)
+        return self.needs_attention and (self.status != Status.PASS or self.signoff is not SignoffState.NOT_SIGNED)
 
 
 def _signoff_state(path: str, review: Review, store: Store) -> SignoffState:
-    if review.status == ERROR:
+    if review.status == Status.ERROR:
         return SignoffState.UNKNOWN
     try:
         return signoff_state(read_history(path, review, store))
@@ -150,6 +151,8 @@ class Queue:
                 path = running.pop(done)
                 if isinstance(done.exception(), BrokenExecutor):
                     stamp = fingerprint(path, self._store)
-                    self._publish(Entry(path, ERROR, "its worker was killed; open it to retry", fingerprint=stamp))
+                    self._publish(
+                        Entry(path, Status.ERROR, "its worker was killed; open it to retry", fingerprint=stamp)
+                    )
                 else:
                     self._publish(done.result())

@@ -68,6 +68,11 @@ class Console(App[None]):
             screen.redraw()
         return handled
 
+    def action_lab(self) -> None:
+        from .screens.lab import LabScreen
+
+        self.push_screen(LabScreen())
+
     def on_mount(self) -> None:
         if not self.is_headless:
             for number in (signal.SIGHUP, signal.SIGTERM):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from circuit_review.core.check import Inspection, inspect_bundle
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.experiment.outcomes import Outcome, replay_outcomes
-from circuit_review.core.review import Finding
+from circuit_review.core.review.check import Inspection, inspect_bundle
+from circuit_review.core.review.outcomes import Outcome, replay_outcomes
+from circuit_review.core.review.result import Finding
 from circuit_review.core.signoff.history import read_history
 from circuit_review.core.signoff.types import Damage, DamagedRecord, History
 from circuit_review.core.watch import fingerprint

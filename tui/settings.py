@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from circuit_review.core.review import Options
+from circuit_review.core.gates.options import Options
 from circuit_review.core.signoff.store import Store
 
 

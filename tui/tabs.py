@@ -2,13 +2,13 @@
 
 from functools import cache, cached_property
 
-from circuit_review.core.experiment.outcomes import with_replay
-from circuit_review.core.gates.negative import EXPECTED_NEGATIVE_CASES, run_folder
-from circuit_review.core.review import Finding, counted
+from circuit_review.core.gates.plectis.negative import EXPECTED_NEGATIVE_CASES, run_folder
+from circuit_review.core.gates.plectis.toy import ToyRun
+from circuit_review.core.review.result import Finding
+from circuit_review.core.wording import counted
 
 from .opened import Opened
 from .views.lines import BAD, QUIET, WARN, Line, Page, page, wrap
-from .views.passport import passport_lines
 from .views.row_facts import case_lines, field_lines, passed_lines, source_lines
 from .views.row_graph import RowGraph
 from .views.signoffs import signoff_lines
@@ -37,20 +37,19 @@ class RowTabs:
         self.opened, self.number, self._knows_signers = opened, number, knows_signers
         self.inspection = opened.inspection
         self.review = None if number is None else opened.inspection.review.rows[number]
+        self.judged = None if number is None else opened.inspection.judgement.rows[number]
         self.findings: list[Finding] = opened.findings_of(number)
 
     @cached_property
     def graph(self) -> RowGraph | None:
-        if self.number is None or not (bundle := self.inspection.bundle):
-            return None
-        row = bundle.rows[self.number]
-        return RowGraph(bundle, row, self.inspection.paths[self.number])
+        row = self.judged
+        return RowGraph(row.subgraph, row.paths) if row and row.subgraph and row.paths else None
 
     def page(self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]) -> Page:
-        review, bundle = self.inspection.review, self.inspection.bundle
+        review, toy = self.inspection.review, self.inspection.judgement.toy_run
         if tab == SIGNOFFS:
             return page(signoff_lines(self.opened.signoffs, review, self._knows_signers, width))
-        if tab == FINDINGS or not bundle:
+        if tab == FINDINGS or not self.inspection.folder:
             return self.findings_page(width)
         if tab == SOURCES:
             return page(*source_lines(self.inspection, width))
@@ -58,19 +57,29 @@ class RowTabs:
             refused = review.negative_cases or _own_cases()[0]
             return page(case_lines(refused, EXPECTED_NEGATIVE_CASES, bool(review.negative_cases), width))
         if tab == TOY:
-            if self.inspection.toy:
-                return toy_page(self.inspection.toy, switched_off, width)
+            if isinstance(toy, ToyRun):
+                return toy_page(toy, switched_off, width)
             return page(wrap("This bundle has no toy model that can be run.", width, QUIET))
-        if self.number is None or not self.graph:
+        if self.number is None:
             return page(wrap("No row is selected.", width, QUIET))
         if tab == GRAPH:
-            left_out = self.review and self.review.graph and self.review.graph["links_left_out_of_story"]
-            warning = f"The row leaves out {left_out} of the links among these nodes; x shows the whole graph."
-            lines = wrap(warning, width, WARN) if left_out else []
-            return page([*self.graph.lines(walk, width, height - len(lines)), *lines])
+            return page(self._drawing(walk, width, height))
         if tab == FIELDS:
-            return page(field_lines(bundle, bundle.rows[self.number], width))
+            return page(field_lines(self.inspection, self.number, width))
         return page(self._passport(self.number, width))
+
+    def _drawing(self, walk: Walk | None, width: int, height: int) -> list[Line]:
+        study = self.judged.study if self.judged else None
+        if self.graph is None:
+            if study is None or not study.circuit.nodes:
+                return wrap("This row has nothing to draw; its findings say why.", width, QUIET)
+            from .views.circuit import circuit_overview
+
+            return circuit_overview(study.circuit, width, height)
+        left_out = self.review and self.review.graph and self.review.graph.get("links_left_out_of_story")
+        warning = f"The row leaves out {left_out} of the links among these nodes; x shows the whole graph."
+        lines = wrap(warning, width, WARN) if left_out else []
+        return [*self.graph.lines(walk, width, height - len(lines)), *lines]
 
     def findings_page(self, width: int) -> Page:
         if not self.findings:
@@ -90,6 +99,11 @@ class RowTabs:
             return wrap(
                 f"{reason} Passing the gates shows that a claim is well formed, not that it is true.", width, WARN
             )
+        # These load msgspec, which a bundle with no evidence never needs.
+        from circuit_review.core.review.outcomes import with_replay
+
+        from .views.passport import passport_lines
+
         lines: list[Line] = []
         if outcome and outcome.differences:
             lines += wrap(f"✗ MODEL_REPLAY_MISMATCH: {counted(outcome.difference_count, 'difference')}", width, BAD)

@@ -1,6 +1,7 @@
 """One module for each command, with `parser()` and `run(arguments)`. `review` serves when none is named."""
 
 COMMANDS = {
+    "audit": "test whether a whole circuit carries a task, on its model",
     "sign": "approve or reject a bundle",
     "verify": "check that trusted reviewers approve these very bytes",
     "explain": "say what a finding's code means, and how to fix it",
@@ -13,3 +14,16 @@ COMMANDS = {
     "pack": "build a bundle from graph files or a claims.toml",
     "experiment": "sweep, run or replay interventions on a real model",
 }
+STEPS = {
+    "tokens": "show which token each position picks",
+    "sweep": "patch every head, block and layer, to find candidates",
+    "run": "freeze the claims, measure both splits, and pack a bundle",
+    "replay": "measure a bundle's claims again; exit 1 if a recorded value differs",
+}
+
+
+def command_words(arguments: list[str]) -> list[str]:
+    """The leading arguments that name a command, or a step of `experiment`."""
+    if arguments[:1] == ["experiment"] and arguments[1:] and arguments[1] in STEPS:
+        return arguments[:2]
+    return arguments[:1] if arguments and arguments[0] in COMMANDS else []

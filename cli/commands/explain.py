@@ -2,8 +2,9 @@
 
 from circuit_review.core.codes import CODES, PREFIX
 from circuit_review.core.errors import ReviewError
+from circuit_review.core.wording import suggestion
 
-from ..arguments import Arguments, Parser, suggestion
+from ..arguments import Arguments, Parser
 from ..output import say, write
 
 

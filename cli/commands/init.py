@@ -21,6 +21,6 @@ def run(arguments: Arguments) -> int:
     path = os.path.normpath(arguments.file if is_file else os.path.join(arguments.file, "claims.toml"))
     if os.path.lexists(path):
         raise InputError(path, "exists already, and was left as it is")
-    write_atomic(path, read_file(os.path.join(PACKAGE_ROOT, "core", "pack", "template.toml"), limits.MIB))
+    write_atomic(path, read_file(os.path.join(PACKAGE_ROOT, "core", "claims", "template.toml"), limits.MIB))
     say(f"Wrote {path}. Fill it in, then run: circuit-review pack {path} --out BUNDLE")
     return 0

@@ -1,6 +1,6 @@
 """`circuit-review lab`"""
 
-from circuit_review.core.passport.lab import PRESETS
+from circuit_review.core.protocols.route.lab import PRESETS
 
 from ..arguments import Arguments, Parser
 from ..console import has_terminal

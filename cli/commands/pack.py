@@ -1,8 +1,7 @@
 """`circuit-review pack`"""
 
-from circuit_review.core.cache import check_bundle
-from circuit_review.core.pack.build import Builder
-from circuit_review.core.review import EXIT_CODES, Options
+from circuit_review.core.library.packing import pack
+from circuit_review.core.review.result import Checked, Review
 
 from ..arguments import Arguments, Parser
 from ..formats import json, text
@@ -21,20 +20,17 @@ def parser() -> Parser:
 
 
 def run(arguments: Arguments) -> int:
-    builder = Builder(arguments.out, arguments.public_prompt)
-    for path in arguments.inputs:
-        builder.add_input(path)
-    builder.write()
-    return print_check(arguments.out, arguments.format)
+    review = pack(arguments.inputs, arguments.out, public_prompt=arguments.public_prompt)
+    return print_packed(arguments.out, review, arguments.format)
 
 
-def print_check(bundle: str, form: str) -> int:
-    checked = check_bundle(bundle, Options())
+def print_packed(bundle: str, review: Review, form: str) -> int:
+    checked = Checked(bundle, review)
     if form == "json":
         write(json.render([checked]))
     else:
         say(f"Packed {bundle}. Its check:")
         write(text.render([checked]))
-        if checked.review.findings:
+        if review.findings:
             say("Make the changes in your claims.toml (`circuit-review init` starts one), and pack again.")
-    return EXIT_CODES[checked.review.status]
+    return review.status.exit_code

@@ -2,16 +2,13 @@
 
 import os
 import sys
-from functools import partial
 from importlib import import_module
 
 from circuit_review.core import VERSION
-from circuit_review.core.bundle.discover import find_bundles
-from circuit_review.core.cache import check_bundle
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.receipts import refuse_inside, write_receipts
-from circuit_review.core.review import EXIT_CODES, Checked, Options, counted, worst_status
-from circuit_review.core.workers import map_paths
+from circuit_review.core.library.checking import check_all
+from circuit_review.core.review.result import worst_status
+from circuit_review.core.wording import counted
 
 from ..arguments import Arguments, Parser, gate_options, path_suggestion
 from ..formats import FORMATS
@@ -46,7 +43,7 @@ def parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"circuit-review {VERSION}")
     parser.add_gate_options()
     parser.add_signoff_options("key", "signers")
-    parser.add_model_options()
+    parser.add_replay_options()
     return parser
 
 
@@ -90,31 +87,10 @@ def _open(paths: list[str], arguments: Arguments) -> int:
 def _check(paths: list[str], arguments: Arguments) -> int:
     if arguments.card and arguments.format not in ("text", "json"):
         raise ReviewError("--card prints JSON, so it cannot go with another --format")
-    bundles = list(find_bundles(paths))
-    top = os.path.commonpath([_folder_of(path) for path in paths])
-    for bundle in bundles if arguments.out else ():
-        refuse_inside(arguments.out, bundle)
-        refuse_inside(_receipt_folder(bundle, arguments.out, top), bundle)
-    results = map_paths(partial(_one, gate_options(arguments), not arguments.no_cache, arguments.out, top), bundles)
+    results = check_all(paths, gate_options(arguments), not arguments.no_cache, arguments.out)
     report = import_module("..formats." + ("json" if arguments.card else arguments.format), __package__)
     write(report.render_cards(results) if arguments.card else report.render(results))
     if arguments.format == "sarif" and not sys.stdout.isatty():  # the log would otherwise show a failure and no cause
         findings = counted(sum(len(each.review.findings) for each in results), "finding")
-        complain(f"{worst_status(results)}, with {findings} in the SARIF")
-    return EXIT_CODES[worst_status(results)]
-
-
-def _one(options: Options, use_cache: bool, out: str | None, top: str, bundle: str) -> Checked:
-    checked = check_bundle(bundle, options, use_cache)
-    if out:
-        write_receipts(checked.review, _receipt_folder(bundle, out, top))
-    return checked
-
-
-def _folder_of(path: str) -> str:
-    return os.path.abspath(os.path.dirname(path) if os.path.isfile(path) else path)
-
-
-def _receipt_folder(bundle: str, out: str, top: str) -> str:
-    """Receipts mirror the bundles' folders, so that one bundle's never replace another's."""
-    return os.path.normpath(os.path.join(out, os.path.relpath(os.path.abspath(bundle), top)))
+        complain(f"{worst_status(results)}, with {findings}")
+    return worst_status(results).exit_code

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from circuit_review.core.check import inspect_bundle
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.review import Options
+from circuit_review.core.gates.options import Options
+from circuit_review.core.review.check import inspect_bundle
 from circuit_review.core.signoff.history import read_history
 from circuit_review.core.signoff.keys import find_key
 from circuit_review.core.signoff.record import Decision

@@ -1,6 +1,7 @@
 """GitHub Actions workflow commands, which annotate the files of a pull request."""
 
-from circuit_review.core.review import Checked, Finding, counted
+from circuit_review.core.review.result import Checked, Finding
+from circuit_review.core.wording import counted
 
 from ..output import plain
 from .places import repository_path, repository_place

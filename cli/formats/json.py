@@ -1,8 +1,8 @@
 """For programs."""
 
 from circuit_review.core.jsonio import dump
-from circuit_review.core.receipts import report_entry, result_card
-from circuit_review.core.review import Checked, worst_status
+from circuit_review.core.report.receipts import report_entry, result_card
+from circuit_review.core.review.result import Checked, worst_status
 
 
 def render(results: list[Checked]) -> str:

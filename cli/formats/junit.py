@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from circuit_review.core.privacy import visible
-from circuit_review.core.review import ERROR, Checked, Finding
+from circuit_review.core.review.result import Checked, Finding, Status
 
 from .places import repository_path
 from .text import sentence
@@ -37,7 +37,7 @@ def _suite(checked: Checked) -> Element:
             case.attrib |= {"file": visible(repository_path(checked, findings[0])), "line": str(findings[0].line or 1)}
         if findings or gates:
             message = f"fails {gates}" if gates else findings[0].error_code
-            failure = SubElement(case, "error" if review.status == ERROR else "failure", message=message)
+            failure = SubElement(case, "error" if review.status == Status.ERROR else "failure", message=message)
             lines = (visible(f"{each.error_code} {each.place}: {sentence(each)}") for each in findings)
             failure.text = "\n".join(lines) or "A bundle-wide finding fails this row."
     SubElement(suite, "system-out").text = review.summary

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from circuit_review.core.codes import GATES, PREFIX
-from circuit_review.core.review import EXIT_CODES, Checked, Review, counted
+from circuit_review.core.review.result import Checked, Review
+from circuit_review.core.wording import counted
 from circuit_review.tui.views.glyphs import to_ascii
 
 from ..output import plain
@@ -30,7 +31,7 @@ def _ever_shorter(results: list[Checked]) -> Iterator[str]:
     heading += f"\n\n{_SHORTENED}"
     for most in (1000, 100, 10, 1):
         yield _report(heading, results, most)
-    worst_first = sorted(results, key=lambda checked: -EXIT_CODES[checked.review.status])
+    worst_first = sorted(results, key=lambda checked: -checked.review.status.exit_code)
     count = len(results)
     while count:
         count //= 2

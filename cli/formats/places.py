@@ -4,7 +4,7 @@ import os
 from functools import cache
 
 from circuit_review.core.privacy import scrub
-from circuit_review.core.review import Checked, Finding
+from circuit_review.core.review.result import Checked, Finding
 
 
 def repository_path(checked: Checked, finding: Finding | None = None) -> str:

@@ -8,7 +8,8 @@ from circuit_review.core import VERSION
 from circuit_review.core.codes import CODES, PREFIX
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import visible
-from circuit_review.core.review import ERROR, Checked, Finding, counted
+from circuit_review.core.review.result import Checked, Finding, Status
+from circuit_review.core.wording import counted
 
 from ..output import complain
 from .places import repository_path
@@ -31,7 +32,7 @@ def render(results: list[Checked]) -> str:
         for name, code in CODES.items()
     ]
     kept, rest = split_findings(results, _RESULTS)
-    invocation: Json = {"executionSuccessful": all(each.review.status != ERROR for each in results)}
+    invocation: Json = {"executionSuccessful": all(each.review.status != Status.ERROR for each in results)}
     if rest:
         left_out = counted(len(rest), "finding")
         notice = f"the SARIF leaves out {left_out}, as GitHub takes {_RESULTS:,}; --format json gives all"

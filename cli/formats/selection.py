@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from circuit_review.core.review import Checked, Finding
+from circuit_review.core.review.result import Checked, Finding
 
 Located = tuple[Checked, Finding]
 

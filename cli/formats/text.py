@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from circuit_review.core.codes import GATES, PREFIX
-from circuit_review.core.review import PASS, Checked, Finding, RowReview, counted
+from circuit_review.core.review.result import Checked, Finding, RowReview, Status
+from circuit_review.core.wording import counted
 
 from ..output import BOLD, DIM, GREEN, RED, has_colour, paint, plain
 
@@ -38,7 +39,7 @@ def sentence(finding: Finding) -> str:
 
 def _bundle(checked: Checked, colour: bool) -> Iterator[str]:
     review = checked.review
-    verdict = paint(review.status.upper(), f"{BOLD};{GREEN if review.status == PASS else RED}", colour)
+    verdict = paint(review.status.upper(), f"{BOLD};{GREEN if review.status == Status.PASS else RED}", colour)
     yield f"{verdict}  {plain(checked.path)}  {review.summary}"
     if review.bundle_digest:
         yield paint(f"  {review.bundle_digest}{'  (from the cache)' * checked.receipt_reused}", DIM, colour)

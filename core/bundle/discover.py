@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from .folder import REQUIRED_FILES
+from .folder import DOCUMENTS, is_whole
 from .litter import is_litter
 
 _NOT_SEARCHED = ("node_modules", "source_modules")
@@ -13,7 +13,7 @@ _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*$', re.M
 
 def is_bundle(path: str) -> bool:
     """A folder with any of a bundle's files is one, however much it lacks."""
-    return any(os.path.lexists(os.path.join(path, name)) for name in REQUIRED_FILES)
+    return any(os.path.lexists(os.path.join(path, name)) for name in DOCUMENTS)
 
 
 def is_absent_submodule(path: str) -> bool:
@@ -44,7 +44,7 @@ def find_bundles(paths: Iterable[str]) -> Iterator[str]:
     seen = set()
     for path in paths:
         path = path and os.path.normpath(path)
-        if os.path.basename(path) in REQUIRED_FILES:  # a file of a bundle stands for the bundle
+        if os.path.basename(path) in DOCUMENTS:  # a file of a bundle stands for the bundle
             path = os.path.dirname(path) or "."
         found = False
         for bundle, real in _below(path):
@@ -72,11 +72,12 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
             continue
         if all(map(is_litter, entries)) and is_absent_submodule(path):  # it may hold bundles, too
             yield path, real
-        present = sum(name in entries for name in REQUIRED_FILES)
-        is_whole = present == len(REQUIRED_FILES)
-        if is_whole or (present and not in_bundle):  # inside a bundle, one such file is just evidence
+        is_complete = is_whole(entries.__contains__)
+        if is_complete or (
+            entries.keys() & DOCUMENTS and not in_bundle
+        ):  # inside a bundle, one such file is just evidence
             yield path, real
-        in_bundle = in_bundle or is_whole
+        in_bundle = in_bundle or is_complete
         for name, entry in sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ():
             if name.startswith(".") or name in _NOT_SEARCHED or is_litter(name + "/"):
                 continue

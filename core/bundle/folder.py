@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from .. import limits
 from ..errors import InputError, os_cause
@@ -14,7 +14,9 @@ CATALOG_FILE = "feature_catalog.json"
 PROTOCOL_FILE = "attribution_protocol.json"
 POLICY_FILE = "intervention_policy.json"
 SOURCES_FILE = "source_module_manifest.json"
-REQUIRED_FILES = (SOURCES_FILE, ROWS_FILE, CATALOG_FILE, PROTOCOL_FILE, POLICY_FILE)
+PLECTIS_FILES = (SOURCES_FILE, ROWS_FILE, CATALOG_FILE, PROTOCOL_FILE, POLICY_FILE)
+CLAIMS_FILE = "circuit_claims.json"
+DOCUMENTS = (CLAIMS_FILE, *PLECTIS_FILES)  # any one of these makes a folder a bundle
 SIGNOFFS = "signoffs"
 OUTSIDE = ".."
 
@@ -25,9 +27,9 @@ def _outside_digest(path: str) -> bool:
     return is_litter(path) or path == ".git" or path.startswith((SIGNOFFS + "/", ".git/"))
 
 
-def claim_files(cited: Iterable[str | None]) -> list[str]:
-    """The files that are claims or evidence: a bundle's documents, and the files that they cite."""
-    return sorted({*REQUIRED_FILES, *filter(None, cited)})
+def is_whole(has_file: Callable[[str], bool]) -> bool:
+    """Whether a folder has all the documents of one format."""
+    return has_file(CLAIMS_FILE) or all(map(has_file, PLECTIS_FILES))
 
 
 def file_part(ref: str) -> str:

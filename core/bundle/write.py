@@ -21,15 +21,15 @@ _RESULT_FOLDERS = ("evidence/", "interventions/")
 _FILES_NAMED = 10
 
 
-def check_destination(out: str, claim_ids: Collection[str], measured: bool) -> set[str]:
+def check_destination(out: str, claim_ids: Collection[str], measured: bool, paths: Collection[str] = ()) -> set[str]:
     """Refuse an `out` that cannot or must not be packed into. Nothing is written.
 
-    `measured` says that a model run makes the new tables. Returns the paths, relative to `out`,
-    that packing would replace or delete.
+    `measured` says that a model run makes the new tables, and `paths` names other new files.
+    Returns the paths, relative to `out`, that packing would replace or delete.
     """
     tables = _tables(claim_ids) if measured else set()
     with _naming(out):
-        replaced = _replaceable(out, claim_ids, measured, tables)
+        replaced = _replaceable(out, claim_ids, measured, {*tables, *paths})
     if os.path.lexists(os.path.join(out, MANIFEST_FILE)):
         return {MANIFEST_FILE, *replaced}
     return set()

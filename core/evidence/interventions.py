@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..jsonio import Json, finite, parse_object
 from .graphs.explore import logit_token
 from .graphs.graph import Graph
-from .graphs.kinds import LOGIT
 from .graphs.origin import model_name, parse_model_name
+from .node_kinds import LOGIT
 
 FORMAT_VERSION = 1
 SMALLEST_EFFECT = 0.05  # in logits or log-odds: the odds of the target move by about 5%

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from ..bundle.folder import ROWS_FILE
-from ..bundle.rows import Row
+from ..errors import InputError
 from ..locate import Place
 
 
@@ -17,5 +16,5 @@ class Problem(NamedTuple):
     gate: str | None = None  # where it is not the catalogue's
 
 
-def in_row(row: Row, code: str, message: str, *place: str | int) -> Problem:
-    return Problem(code, message, ROWS_FILE, ("attribution_replays", row.number, *place), row.number)
+def invalid_evidence(error: InputError, row: int) -> Problem:
+    return Problem("EVIDENCE_INVALID", error.cause, error.file, row=row, line=error.line)

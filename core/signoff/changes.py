@@ -8,7 +8,7 @@ from ..bundle.litter import is_litter
 from ..bundle.reader import bundle_digest
 from ..errors import InputError
 from ..privacy import redact
-from ..review import BLOCKED, Review
+from ..review.result import Review, Status
 from ..storage import read_file, sha256
 from .record import Predicate, Statement
 
@@ -87,7 +87,7 @@ def moved_verdicts(said: Predicate, review: Review) -> dict[str, str]:
 
 
 def _verdict(gates: dict[str, str], level: str | None) -> str:
-    failed = ", ".join(gate for gate, status in gates.items() if status == BLOCKED)
+    failed = ", ".join(gate for gate, status in gates.items() if status == Status.BLOCKED)
     verdict = f"fails {failed}" if failed else "pass"
     return redact(f"{verdict} at {level}" if level else verdict)
 

@@ -7,7 +7,7 @@ from .. import limits
 from ..bundle.folder import SIGNOFFS
 from ..bundle.litter import is_litter
 from ..errors import InputError, RefusedError, os_cause
-from ..review import Review
+from ..review.result import Review
 from ..storage import is_inside, read_file, sha256
 from . import ssh
 from .changes import PresentFiles

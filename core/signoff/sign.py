@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from .. import VERSION
-from ..check import Inspection, inspect_bundle
 from ..errors import InputError, RefusedError, ReviewError
-from ..experiment.outcomes import MISMATCH, overall, replay_outcomes, row_status
-from ..privacy import needle_kind, quote, secret_kind
-from ..review import PASS, Options, Review, counted
+from ..gates.options import Options
+from ..privacy import home_folder_line, needle_kind, quote, secret_kind
+from ..review.check import Inspection, inspect_bundle
+from ..review.outcomes import ReplayStatus, overall, replay_outcomes, row_status
+from ..review.result import Review, Status
 from ..storage import write_atomic
+from ..wording import counted
 from . import record, ssh
 from .history import read_history, trusted_signers
 from .keys import Key
@@ -44,10 +46,10 @@ class Signed(NamedTuple):
 
 
 def approval_obstacle(inspection: Inspection) -> str | None:
-    if inspection.review.status != PASS:
+    if inspection.review.status != Status.PASS:
         return f"a blocked bundle cannot be approved ({counted(len(inspection.review.findings), 'finding')})"
     for number, outcome in replay_outcomes(inspection).items():
-        if outcome.status == MISMATCH:
+        if outcome.status == ReplayStatus.MISMATCH:
             name = inspection.review.rows[number].replay_id
             return f"{name} failed its model replay, and cannot be approved until a full replay agrees"
     return None
@@ -57,7 +59,7 @@ def refuse_private(text: str, what: str = "the note") -> None:
     kind = secret_kind(text)
     if kind:
         raise RefusedError(f"{what} holds a secret ({kind}); take it out")
-    if needle_kind(text) == "a home folder":
+    if needle_kind(text) == "a home folder" or home_folder_line(text.encode("utf-8", "replace")):
         raise RefusedError(f"{what} names a home folder, and sign-offs get published; use a relative path")
 
 

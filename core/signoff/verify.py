@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from ..check import inspect_bundle
 from ..errors import RefusedError
-from ..review import PASS, Options, Review, counted
+from ..gates.options import Options
+from ..review.check import inspect_bundle
+from ..review.result import Review, Status
+from ..wording import counted
 from .history import read_history
 from .store import Store
 from .types import History
@@ -20,7 +22,7 @@ class Verification(NamedTuple):
 def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 1) -> Verification:
     review = inspect_bundle(bundle, options).review
     reasons = []
-    if review.status != PASS:
+    if review.status != Status.PASS:
         reasons.append(f"the check gives {counted(len(review.findings), 'finding')}; {review.findings[0].brief}")
     try:
         history = read_history(bundle, review, store)

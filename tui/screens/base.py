@@ -12,8 +12,8 @@ from textual.screen import Screen
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.privacy import scrub
 
-from ..views.keys import Shortcut, footer_line, help_lines
-from ..views.lines import BAD, STRONG, Line, page, wrap
+from ..views.keys import Shortcut, footer_line
+from ..views.lines import BAD, STRONG, Line, wrap
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 
@@ -46,7 +46,6 @@ LAST = [
 class BaseScreen(Screen[Any], inherit_bindings=False):
     ABOUT = ""
     AUTO_FOCUS = ""
-    query_text = ""
     pane: Pane  # the one that the cursor keys move
 
     def __init__(self) -> None:
@@ -151,45 +150,11 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
     def on_pane_pointed(self, event: Pane.Pointed) -> None:
         self.redraw()
 
-    def action_help(self) -> None:
-        from .dialogs import Viewer
-
-        shortcuts = self.shortcuts()
-        self.app.push_screen(Viewer("Keys", lambda width, _: page(help_lines(self.ABOUT, shortcuts, width))))
-
-    def apply_search(self) -> None:
-        """Narrow the table to the lines that hold `query_text`."""
-        raise NotImplementedError
-
-    def action_search(self) -> None:
-        from .dialogs import Prompt
-
-        def typed(text: object) -> None:
-            self.query_text = text.strip().lower() if isinstance(text, str) else ""
-            self.apply_search()
-            self.redraw()
-
-        self.app.push_screen(Prompt("Show only lines that hold:", self.query_text, typed), typed)
-
-    def action_palette(self) -> None:
-        from .dialogs import Palette
-
-        async def chosen(action: object) -> None:
-            if isinstance(action, str):
-                await self.app.run_action(action, self)
-
-        self.app.push_screen(Palette([each for each in self.shortcuts() if each.works_now]), chosen)
-
     def open_over(self, screen: Callable[[], Screen[Any]]) -> None:
         """For a screen that took a while to prepare, and is no longer wanted if the reviewer has moved on."""
         self.clear_notice()
         if self.is_active:
             self.app.push_screen(screen())
-
-    def action_lab(self) -> None:
-        from .lab import LabScreen
-
-        self.open_over(LabScreen)
 
     def action_back(self) -> None:
         if not self.is_first:

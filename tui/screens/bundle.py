@@ -3,10 +3,7 @@
 import time
 from collections.abc import Callable
 
-from circuit_review.core.bundle.folder import ROWS_FILE
-from circuit_review.core.bundle.rows import GRAPH_REF
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.gates.evidence import cited_path
 from circuit_review.core.privacy import scrub
 from circuit_review.core.signoff.drafts import load_draft, save_draft
 from circuit_review.core.signoff.state import signoff_state
@@ -44,7 +41,7 @@ class BundleScreen(TabbedScreen):
         key("f", "filter", "Show only failing rows, or all", "filter"),
         key("y", "copy_id", "Copy the row's id, or in Sources the module's digest", "copy"),
         key("Y", "copy_digest", "Copy the bundle's digest"),
-        key("L", "lab", "Open the two-mediator lab"),
+        key("L", "app.lab", "Open the two-mediator lab"),
         *tab_keys(TABS),
         *MOVES,
         *LAST,
@@ -184,11 +181,11 @@ class BundleScreen(TabbedScreen):
         tabs = self.tabs
         row = tabs.review if tabs else None
         needs = {
-            "switch_unit": tabs and tabs.inspection.toy and self.tab == TOY,
+            "switch_unit": tabs and tabs.inspection.judgement.toy_run and self.tab == TOY,
             "explore": row and row.graph,
-            "replay": row and row.passport,
+            "replay": row and row.has_table,
             "problem": tabs and tabs.inspection.review.findings,
-            **dict.fromkeys(("sign", "copy_digest"), tabs and tabs.inspection.bundle),
+            **dict.fromkeys(("sign", "copy_digest"), tabs and tabs.inspection.folder),
             **dict.fromkeys(("note", "copy_id"), row),
             **dict.fromkeys(("view", "edit"), row or (tabs and tabs.findings)),
         }
@@ -217,7 +214,7 @@ class BundleScreen(TabbedScreen):
 
     def action_copy_id(self) -> None:
         assert self.tabs and self.tabs.review
-        modules = self.tabs.inspection.modules if self.tab == SOURCES else ()
+        modules = self.tabs.inspection.judgement.modules if self.tab == SOURCES else ()
         self.copy((modules[self.detail.cursor].digest if modules else None) or self.tabs.review.replay_id)
 
     def action_copy_digest(self) -> None:
@@ -245,7 +242,8 @@ class BundleScreen(TabbedScreen):
         if self.tabs.findings and (self.tab == FINDINGS or self.tabs.number is None):
             finding = self.tabs.findings[self.detail.cursor if self.tab == FINDINGS else 0]
             return finding.file, finding.pointer, finding.line
-        return ROWS_FILE, f"/attribution_replays/{self.tabs.number}", None
+        file, key = self.tabs.inspection.judgement.rows_at
+        return file, f"/{key}/{self.tabs.number}", None
 
     def action_view(self) -> None:
         assert self.tabs
@@ -257,16 +255,15 @@ class BundleScreen(TabbedScreen):
         self.reload()
 
     def action_explore(self) -> None:
-        assert self.tabs and self.tabs.number is not None and self.tabs.inspection.bundle
-        bundle = self.tabs.inspection.bundle
-        inspection, path = self.tabs.inspection, cited_path(bundle, bundle.rows[self.tabs.number], GRAPH_REF) or ""
+        assert self.tabs and self.tabs.judged and self.tabs.inspection.folder
+        inspection, folder, path = self.tabs.inspection, self.tabs.inspection.folder, self.tabs.judged.graph_path or ""
         from circuit_review.core.graph_file import GraphFile
 
         from .explorer import ExplorerScreen
 
         self.tell("Reading the graph…")
         self.in_background(
-            lambda: GraphFile(bundle.folder.absolute(path), inspection.read_again(path), path),
+            lambda: GraphFile(folder.absolute(path), inspection.read_again(path), path),
             lambda graph: self.open_over(lambda: ExplorerScreen(scrub(path), graph)),
         )
 
@@ -274,13 +271,10 @@ class BundleScreen(TabbedScreen):
         assert self.tabs and self.tabs.number is not None
         from .replay import ReplayDialog
 
-        def finished(outcomes: object) -> None:
-            if isinstance(outcomes, dict):
+        def finished(status: object) -> None:
+            if status:
                 self.tab = PASSPORT
-            result = f"Replay: {outcomes[number].status}." if isinstance(outcomes, dict) else "Nothing was replayed."
-            self.reload(then=lambda: self.tell(result))
-
-        number = self.tabs.number
+            self.reload(then=lambda: self.tell(f"Replay: {status}." if status else "Nothing was replayed."))
 
         try:
             self.app.push_screen(ReplayDialog(self.tabs.inspection, self.tabs.number, self.settings), finished)

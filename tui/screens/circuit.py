@@ -16,8 +16,9 @@ from ..views.keys import tab_line
 from ..views.lines import QUIET, STRONG, Line, Page, clip, line, page, spread
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
-from .base import LAST, MOVES, BaseScreen, key
+from .base import LAST, MOVES, key
 from .dialogs import Viewer
+from .full import FullScreen
 
 OVERVIEW, NODE, EDGES, DEAD = "Overview", "Node", "Edges", "Dead edges"
 _TAB_KEYS = [
@@ -28,7 +29,7 @@ _TAB_KEYS = [
 ]
 
 
-class _EdgeTabs(BaseScreen):
+class _EdgeTabs(FullScreen):
     """One pane under a row of tabs, some of which are lists of edges that can be searched."""
 
     def __init__(self, title: str, remark: str, tabs: Sequence[str], lists: dict[str, list[Edge]]) -> None:

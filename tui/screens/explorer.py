@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.evidence.graphs.kinds import FEATURE
 from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.evidence.graphs.work import Work
+from circuit_review.core.evidence.node_kinds import FEATURE
 from circuit_review.core.graph_file import GraphFile
 from circuit_review.core.privacy import redact, scrub, visible
 

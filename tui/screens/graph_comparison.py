@@ -7,10 +7,11 @@ from ..views.keys import tab_line
 from ..views.lines import Line, Page
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
-from .base import LAST, MOVES, BaseScreen, key
+from .base import LAST, MOVES, key
+from .full import FullScreen
 
 
-class GraphComparisonScreen(BaseScreen):
+class GraphComparisonScreen(FullScreen):
     ABOUT = (
         "A feature counts as the same at any position. Its share is its part of the influence of all the features "
         "in that graph. The overlap adds up the smaller share of each feature that both graphs have."

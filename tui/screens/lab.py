@@ -2,15 +2,16 @@
 
 from textual.app import ComposeResult
 
-from circuit_review.core.passport.lab import KNOBS, PRESETS, Lab
+from circuit_review.core.protocols.route.lab import KNOBS, PRESETS, Lab
 
 from ..views.lab import DISCLAIMER, knob_lines, lesson_lines, result_lines
 from ..views.lines import Page, heading, page
 from ..widgets.pane import Pane
-from .base import LAST, MOVES, BaseScreen, key
+from .base import LAST, MOVES, key
+from .full import FullScreen
 
 
-class LabScreen(BaseScreen):
+class LabScreen(FullScreen):
     ABOUT = "Two mediators, A and B, are 1 on the clean input and 0 on the corrupt one. The claim is that A matters."
     BINDINGS = [
         key("down,j", "move(1)", "Choose the next setting", "choose"),

@@ -2,20 +2,21 @@
 
 from textual.app import ComposeResult
 
-from circuit_review.core.passport.types import Passport
+from circuit_review.core.protocols.passport import Passport
 
 from ..views.lines import heading, page
 from ..views.passport import passport_lines
 from ..widgets.pane import Pane
-from .base import LAST, MOVES, BaseScreen, key
+from .base import LAST, MOVES, key
+from .full import FullScreen
 
 
-class PassportScreen(BaseScreen):
+class PassportScreen(FullScreen):
     ABOUT = "A passport records which tests a claim has passed within one scope. It is not a truth score."
     BINDINGS = [
         key("down,j", "move(1)", "Scroll down", "scroll"),
         *MOVES[1:],
-        key("L", "lab", "Open the lab", "lab"),
+        key("L", "app.lab", "Open the lab", "lab"),
         *LAST,
     ]
 

@@ -5,16 +5,17 @@ from typing import Any
 
 from textual.app import ComposeResult
 
-from circuit_review.core.passport.types import level_rank
+from circuit_review.core.claims.levels import level_rank
 from circuit_review.core.queue import CHECKING, Entry, Queue
-from circuit_review.core.review import PASS
+from circuit_review.core.review.result import Status
 
 from ..settings import Settings
 from ..views.lines import QUIET, Line, Page, line, page
 from ..views.queue import QueueTable, bundle_name, preview_lines, progress_line
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
-from .base import LAST, MOVES, BaseScreen, key
+from .base import LAST, MOVES, key
+from .full import FullScreen
 
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
     "attention": lambda entry: (entry.urgency, entry.path),
@@ -25,14 +26,14 @@ _ORDERS: dict[str, Callable[[Entry], Any]] = {
 _FILTERS: dict[str, Callable[[Entry], bool]] = {
     "all": lambda entry: True,
     "undecided": lambda entry: entry.needs_attention,
-    "failing": lambda entry: entry.status not in (PASS, CHECKING),
-    "passing": lambda entry: entry.status == PASS,
+    "failing": lambda entry: entry.status not in (Status.PASS, CHECKING),
+    "passing": lambda entry: entry.status == Status.PASS,
     "decided": lambda entry: entry.is_decided,
 }
 _GATHER_SECONDS = 0.2  # results that arrive together are drawn together
 
 
-class QueueScreen(BaseScreen):
+class QueueScreen(FullScreen):
     ABOUT = "A bundle is undecided until someone rejects these claims, or approves these bytes while they pass."
     BINDINGS = [
         key("enter,right,l", "open", "Review the bundle", "review"),
@@ -42,7 +43,7 @@ class QueueScreen(BaseScreen):
         key("f", "filter", "Show " + ", then ".join(_FILTERS), "filter"),
         key("o", "order", "Sort by " + ", then ".join(_ORDERS), "sort"),
         key("y", "copy", "Copy the bundle's path", "copy"),
-        key("L", "lab", "Open the two-mediator lab", "lab"),
+        key("L", "app.lab", "Open the two-mediator lab", "lab"),
         *MOVES,
         *LAST,
     ]

@@ -2,9 +2,9 @@
 
 from textual.app import ComposeResult
 
-from circuit_review.core.check import Inspection
 from circuit_review.core.errors import RefusedError, ReviewError
-from circuit_review.core.experiment.recorded import recorded_claim, require_model_extra
+from circuit_review.core.library.replaying import carry_out, plan_of_rows
+from circuit_review.core.review.check import Inspection
 
 from ..settings import Settings
 from ..views.lines import STRONG, Line, facts, line, wrap
@@ -22,10 +22,9 @@ class ReplayDialog(Dialog):
 
     def __init__(self, inspection: Inspection, row: int, settings: Settings) -> None:
         """Raises `ReviewError` if the row cannot be replayed."""
-        require_model_extra()
-        self._claim = recorded_claim(inspection, row, settings.pairs, settings.model)
+        self._plan = plan_of_rows(inspection, [row], settings.pairs, settings.model)
         super().__init__()
-        self._inspection, self._device = inspection, settings.device
+        self._device = settings.device
         self._row_name = inspection.review.rows[row].replay_id
         self._stage: tuple[str, float] | None = None
         self._is_cancelled = False
@@ -34,9 +33,9 @@ class ReplayDialog(Dialog):
         yield Lines(self._lines)
 
     def _lines(self, width: int) -> list[Line]:
-        claim = self._claim
+        claim, model = self._plan.claims[0], self._plan.models[0]
         pairs = [
-            ("loads", str(claim.setup.model) + ("" if claim.setup.model.is_folder else "; downloaded unless cached")),
+            ("loads", str(model) + ("" if model.is_folder else "; downloaded unless cached")),
             ("safety", "safetensors only, with no remote code"),
             ("compares", f"{len(claim.table.values)} columns on {len(claim.table.labels['pair_id'])} pairs"),
         ]
@@ -57,9 +56,7 @@ class ReplayDialog(Dialog):
             self.from_thread(advance, stage, share)
 
         def job() -> object:
-            from circuit_review.core.experiment.replay import replay
-
-            return replay(self._inspection, [self._claim], self._device, progress)
+            return carry_out(self._plan, self._device, progress).claims[0][1].status
 
         def failed(error: ReviewError) -> None:
             self._stage = None

@@ -8,15 +8,16 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.experiment.outcomes import overall
 from circuit_review.core.privacy import scrub
-from circuit_review.core.review import Review, counted
+from circuit_review.core.review.outcomes import overall
+from circuit_review.core.review.result import Review
 from circuit_review.core.signoff.drafts import Draft, discard_draft, save_draft
 from circuit_review.core.signoff.keys import Key, find_key, git_identity
 from circuit_review.core.signoff.record import Decision
 from circuit_review.core.signoff.sign import BundleChangedError, Request, Signed, approval_obstacle, sign_bundle
 from circuit_review.core.signoff.ssh import LockedKeyError, Secret
 from circuit_review.core.signoff.types import Signoff
+from circuit_review.core.wording import counted
 
 from ..opened import Opened
 from ..settings import Settings

@@ -7,9 +7,9 @@ import subprocess
 
 from textual.app import SuspendNotSupported
 
-from circuit_review.core.check import Inspection
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.locate import Locator
+from circuit_review.core.review.check import Inspection
 from circuit_review.core.storage import is_inside
 
 from ..views.excerpt import excerpt
@@ -19,7 +19,7 @@ from .dialogs import Viewer
 
 
 def view_json(screen: BaseScreen, inspection: Inspection, file: str, pointer: str, line: int | None) -> None:
-    document = inspection.bundle.documents.get(file) if inspection.bundle else None
+    document = inspection.judgement.documents.get(file)
     if document is None or (line and not pointer):  # a secret's line, or a file that was never parsed
         screen.tell("This place is not shown, since it may hold private text; e opens it in your editor.")
         return
@@ -35,8 +35,8 @@ def edit_file(
     if not os.path.isfile(path) or not is_inside(path, bundle):
         screen.complain(ReviewError(f"{file} is not a file in the bundle, so there is nothing to open"))
         return
-    if line is None and inspection.bundle and file in inspection.bundle.texts:
-        line = Locator(inspection.bundle.texts[file]).line(
+    if line is None and file in inspection.judgement.texts:
+        line = Locator(inspection.judgement.texts[file]).line(
             tuple(int(s) if s.isdecimal() else s for s in pointer.split("/")[1:])
         )
     editor, failure = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi", False

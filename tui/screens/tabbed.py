@@ -9,7 +9,8 @@ from ..views.lines import Line, Page
 from ..views.walk import Walk, Walkable
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
-from .base import BaseScreen, key
+from .base import key
+from .full import FullScreen
 
 WIDE = 140
 TAB_KEYS = [
@@ -25,7 +26,7 @@ def tab_keys(tabs: tuple[str, ...]) -> list[Binding]:
     return [key(str(number + 1), f"show_tab({number})", f"Show the tab: {tab}") for number, tab in enumerate(tabs)]
 
 
-class TabbedScreen(BaseScreen):
+class TabbedScreen(FullScreen):
     TABS: tuple[str, ...] = ()
     TABLE_SHARE = 0.3  # of the height, where the table lies above the tabs
 

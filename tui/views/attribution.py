@@ -6,10 +6,10 @@ from functools import lru_cache
 from circuit_review.core.evidence.graphs.baseline import Baseline, random_baseline
 from circuit_review.core.evidence.graphs.explore import neuronpedia_url, token_at
 from circuit_review.core.evidence.graphs.graph import Graph, Scores
-from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, LOGIT
 from circuit_review.core.evidence.graphs.summary import why_unscored
 from circuit_review.core.evidence.graphs.work import Work
-from circuit_review.core.review import counted
+from circuit_review.core.evidence.node_kinds import EMBEDDING, ERROR_NODE, LOGIT
+from circuit_review.core.wording import counted
 
 from .diagram import Arrow, Box, shape_of
 from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, safe, spread, width_of

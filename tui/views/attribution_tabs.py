@@ -1,9 +1,9 @@
 """The explorer's tabs that describe the whole graph, whichever node is selected."""
 
 from circuit_review.core.evidence.graphs.explore import logit_token, prompt
-from circuit_review.core.evidence.graphs.kinds import EMBEDDING, ERROR_NODE, FEATURE
 from circuit_review.core.evidence.graphs.paths import Path, PathFinder
 from circuit_review.core.evidence.graphs.summary import caveats, top_features
+from circuit_review.core.evidence.node_kinds import EMBEDDING, ERROR_NODE, FEATURE
 
 from .attribution import Attribution
 from .diagram import Arrow, shape_of

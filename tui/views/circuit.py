@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from circuit_review.core.claims.circuit import Circuit
 from circuit_review.core.claims.components import EMBEDDING, HEAD_INPUTS, LOGITS, Component, Kind
-from circuit_review.core.review import counted
+from circuit_review.core.wording import counted
 
 from .circuit_edges import Wiring, edge_name, score_column
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, heading, line, safe, wrap

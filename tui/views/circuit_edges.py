@@ -6,7 +6,7 @@ from functools import cached_property
 
 from circuit_review.core.claims.circuit import Circuit, Edge, strongest_path
 from circuit_review.core.claims.components import EMBEDDING, HEAD_INPUTS, LOGITS, Component, Kind
-from circuit_review.core.review import counted
+from circuit_review.core.wording import counted
 
 from .keys import clickable
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, heading, line, safe, wrap

@@ -5,7 +5,7 @@ from typing import Any
 
 from circuit_review.core.claims.circuit import Circuit, Edge
 from circuit_review.core.claims.comparison import Comparison, Overlap
-from circuit_review.core.review import counted
+from circuit_review.core.wording import counted
 
 from .circuit import node_counts
 from .circuit_edges import edge_name, score_column

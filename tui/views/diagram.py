@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import get_character_cell_size
 
-from circuit_review.core.evidence.graphs.kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from circuit_review.core.evidence.node_kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, clip, number
 from .plots import Cell, joined

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from circuit_review.core.bundle.rows import REQUIRED_REPLAY_FIELDS, admits_private_material
+from circuit_review.core.gates.plectis.rows import REQUIRED_REPLAY_FIELDS, admits_private_material
 from circuit_review.core.jsonio import Json
 from circuit_review.core.privacy import REDACTED, needle_kind, redact
 

@@ -1,7 +1,7 @@
 """The two-mediator lab."""
 
 from circuit_review.core.errors import InputError
-from circuit_review.core.passport.lab import KNOBS, PRESETS, Lab
+from circuit_review.core.protocols.route.lab import KNOBS, PRESETS, Lab
 
 from .lines import QUIET, STRONG, WARN, Line, fit, line, wrap
 from .passport import ladder
@@ -45,7 +45,7 @@ def result_lines(lab: Lab, width: int) -> list[Line]:
         passport = lab.passport()
     except InputError as error:
         return [*bars, *wrap(f"No grade: {error.cause}.", width, WARN)]
-    keys = {"restoration": passport["restoration"], "necessity loss": passport["necessity_loss"]}
-    keys["blocked"] = passport["blocked_restoration"] or 0.0
+    names = {"restoration": "restoration", "necessity loss": "necessity_loss", "blocked": "blocked_restoration"}
+    keys = {label: passport.headline[name] or 0.0 for label, name in names.items()}
     figures = ", ".join(f"{name} {value:+.2f}" for name, value in keys.items())
-    return [*bars, line((fit("claim on A", 13), QUIET), figures), *ladder(passport["grade"], "grade", width)]
+    return [*bars, line((fit("claim on A", 13), QUIET), figures), *ladder(passport.grade, "grade", width)]

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from circuit_review.core.evidence.graphs.explore import token_at
 from circuit_review.core.evidence.graphs.graph import Floats, Graph
-from circuit_review.core.evidence.graphs.kinds import ERROR_NODE
 from circuit_review.core.evidence.graphs.layer_map import EMBEDDING_LAYER, layer_map
+from circuit_review.core.evidence.node_kinds import ERROR_NODE
 
 from .lines import ACCENT, QUIET, STRONG, WARN, Line, fit, line, safe, wrap
 from .plots import joined, shade

@@ -1,10 +1,14 @@
 """Bars, intervals and small plots, in cells."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .lines import ACCENT, QUIET, STRONG, WARN, Line, line
+
+if TYPE_CHECKING:
+    from circuit_review.core.protocols.passport import Curve
 
 _SHADES = " ░▒▓█"
 Cell = tuple[str, str]
@@ -48,14 +52,23 @@ class Axis(NamedTuple):
         cells[first : last + 1] = [cell] * (last + 1 - first)
 
     def bar(self, value: float, interval: Sequence[float] | None = None, threshold: float | None = None) -> Line:
-        """A bar from 0, to the left for a negative value. The interval is drawn over its end."""
+        """A bar from 0, to the left for a negative value. With an interval, the value is a dot between its two ends."""
         cells, style = self._blank(), ACCENT if value >= 0 else WARN
         self._fill(cells, 0, value, ("▆", style))
         if interval:
-            self._fill(cells, interval[0], interval[1], ("═", style))
+            self._fill(cells, interval[0], interval[1], ("─", style))
         cells[self.cell(0)] = ("│", QUIET)
+        if interval:
+            cells[self.cell(interval[0])], cells[self.cell(interval[1])] = ("├", style), ("┤", style)
+            cells[self.cell(value)] = ("●", style)
         if threshold is not None:
             cells[self.cell(threshold)] = ("┃", STRONG)
+        return joined(cells)
+
+    def dots(self, values: Iterable[float], glyph: str) -> Line:
+        cells = self._blank()
+        for value in values:
+            cells[self.cell(value)] = (glyph, ACCENT)
         return joined(cells)
 
     def box(self, quantiles: Sequence[float]) -> Line:
@@ -74,18 +87,27 @@ class Axis(NamedTuple):
         return line((text, QUIET))
 
 
-def curve(points: Sequence[tuple[float, float]], width: int, height: int) -> list[Line]:
-    """Measured points as dots, with the straight way between them dotted."""
-    across, up = (Axis.around([1, *(point[i] for point in points)], size) for i, size in enumerate((width - 7, height)))
+def curve(measured: "Curve", width: int, height: int) -> list[Line]:
+    """Measured points as dots on their intervals, with the straight way between them dotted."""
+    points = measured.points
+    lowest = min(point.x for point in points)
+    places = [math.log(point.x / lowest) if measured.is_logarithmic else point.x for point in points]
+    across = Axis.around([1, *places], width - 7)
+    up = Axis.around([1, *(y for point in points for y in (point.y, *(point.interval or ())))], height)
+    columns = [across.cell(place) for place in places]
     grid = [[(" ", "")] * across.width for _ in range(up.width)]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        for column in range(first := across.cell(x0), last := across.cell(x1)):
-            grid[up.cell(y0 + (y1 - y0) * (column - first) / (last - first))][column] = ("·", QUIET)
+    for (first, start), (last, end) in pairwise(zip(columns, points, strict=True)):
+        for column in range(first, last):
+            grid[up.cell(start.y + (end.y - start.y) * (column - first) / (last - first))][column] = ("·", QUIET)
     labels = [" "] * (across.width + 8)
-    for x, y in points:
-        grid[up.cell(y)][column := across.cell(x)] = ("●", ACCENT)
-        if {*labels[max(column - 1, 0) : column + len(text := f"{x:g}") + 1]} == {" "}:
+    for column, point in zip(columns, points, strict=True):
+        low, high = map(up.cell, point.interval or (point.y, point.y))
+        for row in range(low, high + 1):
+            grid[row][column] = ("│", ACCENT)
+        grid[up.cell(point.y)][column] = ("●", ACCENT)
+        text = f"{point.x:g}"
+        if set(labels[max(column - 1, 0) : column + len(text) + 1]) == {" "}:
             labels[column : column + len(text)] = text
-    ticks = {0: f"{up.low:z5.2f}", up.width - 1: f"{up.high:z5.2f}"}
+    ticks = {up.cell(1): " 1.00", 0: f"{up.low:z5.2f}", up.width - 1: f"{up.high:z5.2f}"}
     rows = [line((f"{ticks.get(row, ''):>6}│", QUIET), joined(grid[row])) for row in reversed(range(up.width))]
-    return [*rows, line(("  dose " + "".join(labels).rstrip(), QUIET))]
+    return [*rows, line((f"{measured.axis:>6} " + "".join(labels).rstrip(), QUIET))]

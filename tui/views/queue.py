@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from circuit_review.core.privacy import scrub
 from circuit_review.core.queue import CHECKING, Entry
-from circuit_review.core.review import ERROR, PASS, counted
+from circuit_review.core.review.result import Status
+from circuit_review.core.wording import counted
 
 from .lines import BAD, QUIET, STRONG, Line, clip, fit, heading, line, spread
 from .plots import meter
@@ -19,7 +20,7 @@ def bundle_name(path: str, roots: list[str]) -> str:
 
 def progress_line(entries: Collection[Entry], width: int) -> Line:
     done = [entry for entry in entries if entry.status != CHECKING]
-    failing, waiting = sum(entry.status != PASS for entry in done), sum(entry.needs_attention for entry in done)
+    failing, waiting = sum(entry.status != Status.PASS for entry in done), sum(entry.needs_attention for entry in done)
     left = line(" ", (counted(len(entries), "bundle"), STRONG), f"  {failing:,} failing, {waiting:,} undecided")
     if len(done) == len(entries):
         return left
@@ -43,9 +44,9 @@ class QueueTable:
     def row(self, entry: Entry, name: str) -> Line:
         text, colour = verdict(entry.status)
         start = line(
-            (fit(text, 11), colour), (fit(name, self._name, keep_end=True), BAD * (entry.status == ERROR)), " "
+            (fit(text, 11), colour), (fit(name, self._name, keep_end=True), BAD * (entry.status == Status.ERROR)), " "
         )
-        if entry.status in (ERROR, CHECKING):
+        if entry.status in (Status.ERROR, CHECKING):
             cause = entry.findings[0].brief if entry.findings else entry.summary
             return line(start, (clip(cause, self._width - self._name - 12), BAD))
         level = entry.level_text if self._roomy else SHORT_LEVELS.get(entry.level_text, entry.level_text)

@@ -2,13 +2,12 @@
 
 import os
 
-from circuit_review.core.bundle.folder import file_part
-from circuit_review.core.bundle.load import Bundle
-from circuit_review.core.bundle.rows import REQUIRED_REPLAY_FIELDS, Row, admits_private_material
-from circuit_review.core.check import Inspection
 from circuit_review.core.codes import GATES
+from circuit_review.core.gates.judgement import JudgedRow
+from circuit_review.core.gates.plectis.rows import REQUIRED_REPLAY_FIELDS, admits_private_material
 from circuit_review.core.privacy import type_name
-from circuit_review.core.review import counted
+from circuit_review.core.review.check import Inspection
+from circuit_review.core.wording import counted
 
 from .lines import BAD, QUIET, WARN, Line, clip, facts, fit, heading, line, mark, safe, wrap
 from .row_graph import path_count
@@ -25,10 +24,13 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     recomputed += [f"graph's replacement score {row.graph['replacement_score']:.3f}"] if row.graph else []
     if row.graph and not row.graph["error_nodes"]:
         recomputed[-1] += " only because the file has no error node"
-    recomputed += [f"evidence of {counted(row.passport['pairs'], 'pair')} graded"] if row.passport else []
+    recomputed += (
+        [f"evidence of {counted(row.passport.pairs, 'pair')} graded"] if row.passport and row.has_table else []
+    )
+    paths = inspection.judgement.rows[number].paths
     grounds = (
         "every field is there and well typed, and none holds private text",
-        f"{path_count(inspection.paths[number])} from the claimed features to a sink",
+        f"{path_count(paths)} from what is claimed to a sink" if paths else "the claimed parts are connected",
         "; ".join(recomputed),
         f"{counted(len(review.verified_modules), 'module')} with the declared digests and anchors",
     )
@@ -36,7 +38,12 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     rows = [(True, gate, text) for gate, text in zip(GATES, grounds, strict=True)]
     open_ends = [
         (not row.cited_files_absent or None, "cited", cited + ", so not looked at" * bool(row.cited_files_absent)),
-        (bool(row.level) or None, "level", row.level or f"{row.level_text}, so no causal claim is supported"),
+        (
+            False if row.is_refuted else bool(row.level) or None,
+            "level",
+            row.level_text if row.level else f"{row.level_text}, so no causal claim is supported",
+        ),
+        *((None, "note", remark) for remark in row.remarks),
     ]
     return [
         each
@@ -45,24 +52,38 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     ]
 
 
-def field_lines(bundle: Bundle, row: Row, width: int) -> list[Line]:
-    if admits_private_material(row.fields):
+def field_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
+    judgement = inspection.judgement
+    row, claim = judgement.rows[number], inspection.review.rows[number].claim
+    fields = judgement.row_fields[number] if judgement.row_fields else {}
+    if admits_private_material(fields):
         return wrap(WITHHELD, width, WARN)
-    refs = list({bundle.folder.cited(ref) or file_part(ref): ref for ref in row.refs()})
-    lines = [heading("Claimed features", width)]
-    for name in row.features[:_MOST_LISTED]:
-        lines += wrap(safe(bundle.label(name)), width, lead=clip(safe(name), width // 2, keep_end=True) + "  ")
-    absent = {ref for ref in refs if not bundle.folder.cited(ref)}
-    lines.append(heading("Cited files", width, f"{len(absent)} of {len(refs)} absent"))
-    for ref in refs[:_MOST_LISTED]:
-        state = ("✗ absent   ", BAD) if ref in absent else line(mark(True), "present  ")
-        lines.append(line(state, clip(safe(ref), width - 11, keep_end=True)))
-    lines.append(heading("Fields", width))
-    known = [field for field in REQUIRED_REPLAY_FIELDS if field in row.fields]
-    pairs = ((field, _value(row.fields[field])) for field in known)
-    lines += facts(pairs, width, min(max(map(len, REQUIRED_REPLAY_FIELDS)) + 1, width // 2))
-    if others := len(row.fields) - len(known):
-        lines.append(line((f"and {counted(others, 'other field')}; v shows the JSON", QUIET)))
+    lines = []
+    if claim:
+        stated = {"wording": claim.wording, "limits": claim.limits, **claim.parts, **claim.scope}
+        lines += [heading("Claim", width, claim.kind), *facts(filter(all, stated.items()), width, 16)]
+    if row.subgraph and (fields or row.graph_path):
+        lines.append(heading("Claimed features", width))
+        for name in row.subgraph.claimed[:_MOST_LISTED]:
+            label = safe(row.subgraph.labels.get(name, ""))
+            lines += wrap(label, width, lead=clip(safe(name), width // 2, keep_end=True) + "  ")
+    return [*lines, *_cited_lines(row, judgement.absent, width), *(_plectis_fields(fields, width) if fields else [])]
+
+
+def _cited_lines(row: JudgedRow, absent: frozenset[str], width: int) -> list[Line]:
+    lines = [heading("Cited files", width, f"{len(absent.intersection(row.cited))} of {len(row.cited)} absent")]
+    for path in row.cited[:_MOST_LISTED]:
+        state = ("✗ absent   ", BAD) if path in absent else line(mark(True), "present  ")
+        lines.append(line(state, clip(safe(path), width - 11, keep_end=True)))
+    return lines
+
+
+def _plectis_fields(fields: dict[str, object], width: int) -> list[Line]:
+    known = [field for field in REQUIRED_REPLAY_FIELDS if field in fields]
+    pairs = ((field, _value(fields[field])) for field in known)
+    lines = [heading("Fields", width), *facts(pairs, width, min(max(map(len, REQUIRED_REPLAY_FIELDS)) + 1, width // 2))]
+    if len(fields) > len(known):
+        lines.append(line((f"and {counted(len(fields) - len(known), 'other field')}; v shows the JSON", QUIET)))
     return lines
 
 
@@ -77,7 +98,7 @@ def _value(value: object) -> str:
 def source_lines(inspection: Inspection, width: int) -> tuple[list[Line], list[int]]:
     lines: list[Line] = []
     starts = []
-    for module in inspection.modules[:_MOST_LISTED]:
+    for module in inspection.judgement.modules[:_MOST_LISTED]:
         starts.append(len(lines))
         lines.append(line(mark(not module.reasons), clip(safe(module.module_id), width - 2, keep_end=True)))
         if module.reasons:
@@ -89,7 +110,7 @@ def source_lines(inspection: Inspection, width: int) -> tuple[list[Line], list[i
             lines.append(
                 line("  ", mark(found), "anchor " if found else "missing anchor ", clip(safe(anchor), width - 20))
             )
-    if (more := len(inspection.modules) - len(starts)) or not starts:
+    if (more := len(inspection.judgement.modules) - len(starts)) or not starts:
         lines.append(line(f"and {counted(more, 'more module')}" if more else "The manifest lists no source module."))
     return lines, starts
 

@@ -1,9 +1,6 @@
-"""A row's inline graph."""
+"""A claim's own small graph."""
 
-from circuit_review.core.bundle.load import Bundle
-from circuit_review.core.bundle.rows import Row, admits_private_material
-from circuit_review.core.gates.graph import why_no_path
-from circuit_review.core.gates.paths import Paths, sink_kind
+from circuit_review.core.evidence.subgraph import Paths, Subgraph, why_no_path
 
 from .diagram import MISSING, Arrow, Box
 from .layered import MOST_ARROWS, layered
@@ -12,29 +9,29 @@ from .walk import Walk, around
 
 
 class RowGraph:
-    def __init__(self, bundle: Bundle, row: Row, paths: Paths) -> None:
-        self._bundle, self._row, self._paths = bundle, row, paths
-        ends = (end for edge in row.edges for end in (edge.source, edge.target))
-        self.names = list(dict.fromkeys([*row.kinds, *ends]))
+    def __init__(self, graph: Subgraph, paths: Paths) -> None:
+        self._graph, self._paths = graph, paths
+        ends = (end for edge in graph.links for end in (edge.source, edge.target))
+        self.names = list(dict.fromkeys([*graph.kinds, *ends]))
         index, strongest = {name: n for n, name in enumerate(self.names)}, {*paths.strongest}
-        self.all = [Arrow(index[e.source], index[e.target], e.weight, e in strongest) for e in row.edges]
+        self.all = [Arrow(index[e.source], index[e.target], e.weight, e in strongest) for e in graph.links]
         self.arrow_count = len(self.all)
         self._sides: dict[tuple[int, bool], list[Arrow]] = {}
         for arrow in sorted(self.all, key=lambda arrow: (not arrow.strong, -abs(arrow.weight or 0))):
             self._sides.setdefault((arrow.source, True), []).append(arrow)
             self._sides.setdefault((arrow.target, False), []).append(arrow)
-        telling = [*paths.strongest_nodes[-2:-1], *paths.dead_ends, *row.features]
+        telling = [*paths.strongest_nodes[-2:-1], *paths.dead_ends, *graph.claimed]
         self.start = Walk(next((index[name] for name in telling if name in index), 0))
 
     def arrows(self, node: int, forward: bool) -> list[Arrow]:
         return self._sides.get((node, forward), [])
 
     def box(self, node: int) -> Box:
-        name, row = self.names[node] or "", self._row
-        is_claimed = name in row.features and row.kinds.get(name) not in (None, sink_kind(row))
+        name, graph = self.names[node] or "", self._graph
+        is_claimed = name in graph.claimed and graph.kinds.get(name) not in (None, graph.sink_kind)
         breaks = not self._paths.strongest and name in self._paths.dead_ends
-        label = "" if admits_private_material(row.fields) else safe(self._bundle.label(name))
-        kind = row.kinds.get(name, MISSING)
+        label = safe(graph.labels.get(name, ""))
+        kind = graph.kinds.get(name, MISSING)
         return Box(safe(name) or "(not given)", label, kind, "claimed" * is_claimed, "path breaks" * breaks)
 
     def details(self, node: int) -> list[str]:
@@ -53,7 +50,7 @@ class RowGraph:
     def _caption(self, width: int) -> list[Line]:
         paths = self._paths
         if not paths.strongest:
-            reason = why_no_path(self._row, paths)
+            reason = why_no_path(self._graph, paths)
             return wrap(reason[0].upper() + reason[1:] + ".", width, BAD, mark(False))
         route = " → ".join(map(safe, paths.strongest_nodes[:20]))
         if (paths.strongest[-1].weight or 0) < 0:

@@ -3,9 +3,10 @@
 import textwrap
 
 from circuit_review.core.privacy import redact, scrub
-from circuit_review.core.review import Review, counted
+from circuit_review.core.review.result import Review
 from circuit_review.core.signoff.changes import Change, moved_verdicts
 from circuit_review.core.signoff.types import History, Signoff, Trust
+from circuit_review.core.wording import counted
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, facts, safe, wrap
 

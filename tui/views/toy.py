@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from circuit_review.core.gates.toy import METHODS, ToyRun, reported
+from circuit_review.core.gates.plectis.toy import METHODS, ToyRun, reported
 from circuit_review.core.privacy import quote
-from circuit_review.core.review import counted
+from circuit_review.core.wording import counted
 
 from .lines import BAD, QUIET, STRONG, WARN, Line, Page, clip, line, mark, number, width_of
 from .plots import Axis

@@ -3,20 +3,20 @@
 import os
 from collections.abc import Sequence
 
+from circuit_review.core.claims.levels import Level
 from circuit_review.core.codes import GATES, PREFIX
-from circuit_review.core.passport.types import CONTRIBUTOR, INVALID, PATTERN, SLICE, STABLE
 from circuit_review.core.privacy import scrub
-from circuit_review.core.review import BLOCKED, ERROR, PASS, Finding, Review, RowReview
+from circuit_review.core.review.result import Finding, Review, RowReview, Status
 from circuit_review.core.signoff.state import SignoffState
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
 
-SHORT_LEVELS = {
-    INVALID: "no contrast",
-    PATTERN: "pattern",
-    CONTRIBUTOR: "contributor",
-    SLICE: "slice",
-    STABLE: "stable",
+SHORT_LEVELS: dict[str, str] = {
+    Level.INVALID: "no contrast",
+    Level.PATTERN: "pattern",
+    Level.CONTRIBUTOR: "contributor",
+    Level.SLICE: "slice",
+    Level.STABLE: "stable",
 }
 _SIGNOFF_COLOURS = {
     SignoffState.NOT_SIGNED: "",
@@ -33,7 +33,11 @@ def folder_name(path: str) -> str:
 
 
 def verdict(status: str) -> tuple[str, str]:
-    known = {PASS: ("✓ PASS", GOOD), BLOCKED: ("✗ BLOCKED", BAD), ERROR: ("! ERROR", BAD)}
+    known: dict[str, tuple[str, str]] = {
+        Status.PASS: ("✓ PASS", GOOD),
+        Status.BLOCKED: ("✗ BLOCKED", BAD),
+        Status.ERROR: ("! ERROR", BAD),
+    }
     return known.get(status, ("… " + status, QUIET))
 
 
@@ -60,8 +64,8 @@ def header_lines(name: str, review: Review, signoff: SignoffState, width: int) -
 class RowTable:
     def __init__(self, longest_id: int, width: int) -> None:
         room = width - sum(_GATE_WIDTHS.values()) - 3
-        self._full_levels = room - longest_id >= len(CONTRIBUTOR)
-        self._id_width = max(min(max(longest_id, 3), room - len("not gradable")), 6)
+        self._full_levels = room - longest_id >= len(Level.CONTRIBUTOR)
+        self._id_width = max(min(max(longest_id, 3), room - len("not supported")), 6)
 
     def head(self, title: str) -> Line:
         gates = "".join(gate.ljust(width) for gate, width in _GATE_WIDTHS.items())
@@ -73,7 +77,7 @@ class RowTable:
             for gate, width in _GATE_WIDTHS.items()
         )
         short = SHORT_LEVELS.get(row.level_text, row.level_text.replace("invalid evidence", "invalid"))
-        level = (row.level_text if self._full_levels else short, "" if row.level else QUIET)
+        level = (row.level_text if self._full_levels else short, BAD if row.is_refuted else "" if row.level else QUIET)
         return line(
             fit(row.replay_id, self._id_width, keep_end=True), (" * " if has_note else "   ", WARN), *cells, level
         )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..node_kinds import FEATURE
 from .graph import Graph
-from .kinds import FEATURE
 
 DRAWS = 100
 SEED = 0

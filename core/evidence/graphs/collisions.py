@@ -7,7 +7,7 @@ sources are written in node order.
 
 import numpy as np
 
-from .kinds import LOGIT
+from ..node_kinds import LOGIT
 from .nodes import Node
 from .waves import Indices, run_starts
 

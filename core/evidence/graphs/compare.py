@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..node_kinds import FEATURE
 from .explore import feature_index
 from .graph import Graph
-from .kinds import FEATURE
 from .nodes import Node
 from .origin import model_name, transcoder_set
 

@@ -3,8 +3,8 @@
 import re
 
 from ...jsonio import strings
+from ..node_kinds import FEATURE
 from .graph import Graph
-from .kinds import FEATURE
 from .nodes import Node
 from .origin import neuronpedia_source_set
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...jsonio import Json
 from ...privacy import quote
-from .kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
+from ..node_kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 from .nodes import Node
 from .waves import CycleError, joined_ranges, run_starts, sort_into_waves
 from .waves import Indices as Indices

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..node_kinds import EMBEDDING, ERROR_NODE, LOGIT
 from .graph import Floats, Graph
-from .kinds import EMBEDDING, ERROR_NODE, LOGIT
 from .nodes import Node
 
 EMBEDDING_LAYER = -1

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from ...jsonio import Json, finite, strings
 from ...privacy import quote
-from .kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
-from .twins import TWIN_SUFFIX
+from ..node_kinds import BIAS, COLLISION_SUFFIX, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
 KINDS = {
     "cross layer transcoder": FEATURE,
@@ -50,7 +49,7 @@ def read_nodes(entries: list[Json]) -> tuple[list[Node], dict[int, int]]:
         if first == number:
             continue
         by_kind = {nodes[first].kind: first, node.kind: number}
-        error_id = node.id + TWIN_SUFFIX
+        error_id = node.id + COLLISION_SUFFIX
         if by_kind.keys() != {FEATURE, ERROR_NODE} or error_id in first_with_id:
             raise GraphFormatError(f"two nodes have the id {quote(node.id)}", "nodes", number)
         error = by_kind[ERROR_NODE]

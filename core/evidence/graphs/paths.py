@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..node_kinds import FEATURE
 from .graph import Floats, Graph, Indices, Mask
-from .kinds import FEATURE
 
 
 class Path(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ...jsonio import Json, finite
 from ...privacy import quote, redact
+from ..node_kinds import BIAS, ERROR_NODE, FEATURE, LOGIT
 from .baseline import random_baseline
 from .compare import FeaturePair, FeatureUse, compare_graphs
 from .graph import Graph, Scores
-from .kinds import BIAS, ERROR_NODE, FEATURE, LOGIT
 from .work import Annotations
 
 SCORE_TOLERANCE = 0.005

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...jsonio import Json
-from .kinds import FEATURE
+from ..node_kinds import FEATURE
 from .nodes import Node
 
 

@@ -1,0 +1,60 @@
+"""The frame around a command that runs a model."""
+
+import ctypes
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .output import complain
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGEST_MMAP_THRESHOLD = 32 << 20
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, which must then clear its pages again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+@contextmanager
+def model_progress() -> Iterator[Callable[[str, float], None]]:
+    """Bars with the time left on a terminal. A log gets a line for each stage, and one more every half minute."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    keep_freed_memory()
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    bars = Progress(
+        *columns,
+        "left",
+        console=console,
+        disable=not console.is_terminal,
+        refresh_per_second=2,
+        speed_estimate_period=3600,
+        redirect_stdout=False,
+        transient=True,
+    )
+    stages: dict[str, TaskID] = {}
+    logged = 0.0
+
+    def advance(stage: str, share: float) -> None:
+        nonlocal logged
+        if stage not in stages:
+            for finished in stages.values():
+                bars.update(finished, visible=False)
+            stages[stage], logged = bars.add_task(stage, total=1), 0.0
+            if bars.disable:
+                complain(stage)
+        bars.update(stages[stage], completed=share)
+        task = bars.tasks[stages[stage]]
+        if bars.disable and task.time_remaining and (task.elapsed or 0) > logged + 30:
+            logged = task.elapsed or 0
+            complain(f"{stage}: {share:.0%}, about {task.time_remaining:.0f} s left")
+
+    with bars:
+        advance("checking the model and the prompts", 0)
+        yield advance

@@ -1,0 +1,1 @@
+"""What an author does: sweep, freeze, measure and pack."""

@@ -1,0 +1,198 @@
+"""Turns claims, and the files that they name, into the files of a bundle."""
+
+import os
+import re
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from .. import limits
+from ..bundle.document import document_bytes
+from ..bundle.folder import CLAIMS_FILE
+from ..bundle.write import check_destination, write_bundle
+from ..claims.claim import Claim, GraphClaim, Scope
+from ..claims.claims_file import ClaimsFile, id_from_path, load_claims
+from ..claims.prompts import PromptSet
+from ..errors import InputError
+from ..evidence.graphs.claimed import claimed_features
+from ..evidence.graphs.compression import decompressed
+from ..evidence.graphs.graph import Graph
+from ..evidence.graphs.reader import read_graph
+from ..evidence.interventions import publishable
+from ..evidence.measurements import Measurements
+from ..evidence.tables import read_evidence, table_bytes
+from ..jsonio import Json, dump
+from ..privacy import quote
+from ..protocols.protocol import Study
+from ..protocols.registry import grade_evidence, protocol_of
+from ..protocols.route.summary import summary_runs
+from ..storage import read_file, sha256
+from .anonymise import anonymous_graph, graph_prompts, opaque_ids
+from .labels import planned_pairs, published, without_exclusions
+from .leaks import refuse_private
+from .sources import Sources
+from .stating import MeasuredClaims, frozen, prompts_of, stated_scope, study_of
+
+
+class Packer:
+    def __init__(self, out: str, public_prompt: bool = False) -> None:
+        self._out, self._public_prompt = out, public_prompt
+        self._files: dict[str, bytes] = {}
+        self._studies: list[Study[Any]] = []
+        self._sources = Sources()
+        self._inputs: set[str] = set()
+        self._copied: dict[str, bytes] = {}  # by the author's path: what enters the bundle in the author's words
+        self._private_prompts: set[str] = set()
+        self._is_measured = False
+
+    def add_path(self, path: str) -> None:
+        """A claims file, a folder that holds claims.toml, or a bare graph."""
+        if os.path.isfile(os.path.join(path, "claims.toml")):
+            path = os.path.join(path, "claims.toml")
+        if path.lower().endswith((".csv", ".tsv", ".jsonl")):
+            raise InputError(path, "is a table; name it as `evidence` in a claims.toml, which `init` starts")
+        if path.lower().endswith(".toml"):
+            self._add_claims(load_claims(path))
+            return
+        stem = id_from_path(path)
+        name = stem if self._public_prompt and stem else f"graph-{len(self._studies) + 1}"
+        claim = GraphClaim(id=name, graph=os.path.join(".", path))  # so that a leading ~ stays a name
+        self._add_claims(ClaimsFile(os.path.basename(path), b"", Scope(), (claim,)))
+
+    def add_measured(self, measured: MeasuredClaims) -> None:
+        self._is_measured = True
+        self._add_sources(measured.claims, measured.prompts)
+        for study, table in measured.results:
+            self._add_study(measured.claims, study, table, measured.prompts)
+        setting = dump(measured.setting, 3).encode()
+        if self._files.setdefault("experiment_manifest.json", setting) != setting:
+            self._files[f"experiment_manifest.{measured.results[0][0].claim.id}.json"] = setting
+
+    def rehearse(self, claims: ClaimsFile, prompts: PromptSet, studies: list[Study[Any]]) -> None:
+        """Makes every refusal that packing these claims would, before a model is run. Nothing is written."""
+        self._is_measured = True
+        self._add_sources(claims, prompts)
+        for study in studies:
+            self._add_study(claims, study, None, prompts)
+        self._refuse(self._all_files())
+
+    def write(self) -> None:
+        files = self._all_files()
+        self._refuse(files)
+        write_bundle(files, self._out, self._ids(), self._is_measured)
+
+    def _ids(self) -> list[str]:
+        return [study.claim.id for study in self._studies]
+
+    def _all_files(self) -> dict[str, bytes]:
+        document = document_bytes(((study.claim, study.record) for study in self._studies), self._sources.files)
+        return self._files | self._sources.files | {CLAIMS_FILE: document}
+
+    def _refuse(self, files: dict[str, bytes]) -> None:
+        refuse_private(self._copied | {CLAIMS_FILE: files[CLAIMS_FILE]}, self._private_prompts)
+        replaced = check_destination(self._out, self._ids(), self._is_measured, files.keys())
+        replaced = {os.path.realpath(os.path.join(self._out, name)) for name in replaced}
+        for path in self._inputs:
+            if os.path.realpath(path) in replaced:
+                raise InputError(
+                    path, "is an input, and packing into that folder would replace it; choose another --out"
+                )
+
+    def _read(self, path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
+        self._inputs.add(path)
+        return read_file(path, limit)
+
+    def _put(self, path: str, data: bytes) -> str:
+        self._files[path] = data
+        return path
+
+    def _add_sources(self, claims: ClaimsFile, prompts: PromptSet | None) -> None:
+        if prompts:
+            self._inputs.add(prompts.file)
+            if not claims.scope.pairs_public:
+                self._private_prompts |= prompts.texts()
+        if claims.data:
+            self._inputs.add(claims.file)
+            self._copied[claims.file] = self._sources.add_claims(claims, self._public_prompt)
+        for name in claims.sources:
+            self._copied[claims.path(name)] = self._read(claims.path(name))
+            self._sources.add(name, self._copied[claims.path(name)])
+
+    def _add_claims(self, claims: ClaimsFile) -> None:
+        claims.require_claims()
+        prompts = prompts_of(claims)
+        scope = stated_scope(claims, prompts)
+        self._add_sources(claims, prompts)
+        for claim in claims.claims:
+            path = claims.path(claim.evidence)
+            evidence = read_evidence(self._read(path), path) if claim.evidence else None
+            table = without_exclusions(evidence, claim, prompts) if isinstance(evidence, Measurements) else None
+            if table is None and not claim.graph:
+                instead = "" if evidence is None else ", not a summary"
+                raise InputError(claims.file, f"claim {quote(claim.id)} needs a `graph`, or a per-pair table{instead}")
+            study = study_of(claims, claim, scope, table)
+            if table is not None:
+                grade_evidence(table, path, study)  # so that a table that cannot be graded is refused by its own name
+            self._add_study(claims, frozen(study), table or evidence, prompts)
+
+    def _add_study(
+        self, claims: ClaimsFile, study: Study[Any], evidence: Measurements | Json | None, prompts: PromptSet | None
+    ) -> None:
+        if study.claim.id.lower() in map(str.lower, self._ids()):
+            raise InputError(claims.file, f"another input also has a claim called {quote(study.claim.id)}")
+        claim, files = protocol_of(study.claim).stored(study)
+        self._files |= files
+        record = msgspec.structs.replace(study.record, planned_pairs=planned_pairs(claim, prompts))
+        path = ""
+        if isinstance(evidence, Measurements):
+            table = published(evidence, claim.scope, prompts)
+            path = self._put(f"evidence/{claim.id}.csv", table_bytes(table))
+            record = msgspec.structs.replace(record, columns=tuple(table.columns))
+            self._guard_labels(evidence.file, table)
+        elif evidence is not None:
+            path = self._put(
+                f"evidence/{claim.id}.json", dump(summary_runs(evidence, claims.path(claim.evidence))).encode()
+            )
+        scope = claim.scope
+        if prompts and scope.pairs_public:
+            suffix = "".join(re.findall(r"\.(?:csv|tsv|json)$", prompts.file.lower())) or ".jsonl"
+            scope = msgspec.structs.replace(
+                scope, pairs=self._put(f"prompts/{prompts.digest[-12:]}{suffix}", prompts.data)
+            )
+        claim = self._with_graph(claims, msgspec.structs.replace(claim, evidence=path, scope=scope))
+        if claim.graph:
+            record = msgspec.structs.replace(record, packed_graph_digest=sha256(self._files[claim.graph]))
+        self._studies.append(replace(study, claim=claim, record=record))
+
+    def _guard_labels(self, file: str, table: Measurements) -> None:
+        texts = {*table.columns, *(cell for cells in table.labels.values() for cell in set(cells))}
+        self._copied[f"the labels of {file}"] = " | ".join(sorted(texts)).encode("utf-8", "replace")
+
+    def _with_graph(self, claims: ClaimsFile, claim: Claim) -> Claim:
+        """The claim with its graph and its interventions in the bundle."""
+        graph, stored = None, {}
+        if claim.graph:
+            path = claims.path(claim.graph)
+            data = decompressed(self._read(path, limits.GRAPH_BYTES), path)
+            graph = read_graph(data, path)
+            claimed = claimed_features(graph, claim.labels, path)
+            if not self._public_prompt:
+                ids = opaque_ids(graph, claimed)
+                data = anonymous_graph(graph, claimed, ids, claim.labels)
+                self._private_prompts.update(graph_prompts(graph))
+                claim = msgspec.structs.replace(claim, labels={ids[graph.index[k]]: v for k, v in claim.labels.items()})
+            stored["graph"] = self._put(f"graphs/{claim.id}.json", data)
+        for kind, name in (("inhibition", claim.inhibition), ("injection", claim.injection)):
+            if name:
+                suffix = "".join(re.findall(r"\.\w{1,7}$", name))
+                data = self._intervention(claims.path(name), kind, graph)
+                stored[kind] = self._put(f"interventions/{claim.id}.{kind}{suffix}", data)
+        return msgspec.structs.replace(claim, **stored)
+
+    def _intervention(self, path: str, kind: str, graph: Graph | None) -> bytes:
+        data = self._copied[path] = self._read(path)
+        if not data.strip():
+            raise InputError(path, f"is empty, so it records no {kind}")
+        numbers_only = publishable(data, path, graph) if graph else None
+        return data if self._public_prompt or numbers_only is None else numbers_only

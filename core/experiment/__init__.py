@@ -1,1 +1,0 @@
-"""Measuring claims on a real model. PyTorch is imported here and nowhere else."""

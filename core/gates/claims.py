@@ -1,0 +1,210 @@
+"""The four gates, for a bundle in format 2. They know no kind of claim: its protocol does."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from .. import limits
+from ..bundle.document import CLAIMS_KEY, SOURCES_KEY, require_version, stored_claim
+from ..bundle.folder import CLAIMS_FILE, OUTSIDE
+from ..bundle.reader import Reader
+from ..claims.claim import Claim
+from ..claims.freezing import has_changed
+from ..errors import InputError, ReviewError
+from ..evidence.graphs.claimed import claimed_features, claimed_subgraph, has_pinned_features
+from ..evidence.graphs.reader import read_graph
+from ..evidence.graphs.summary import figures
+from ..evidence.measurements import Measurements
+from ..evidence.subgraph import trace, why_no_path
+from ..evidence.tables import read_evidence
+from ..jsonio import Json, as_utf8, parse_object
+from ..privacy import quote, type_name
+from ..protocols.interventions import with_interventions
+from ..protocols.protocol import Study
+from ..protocols.registry import grade_evidence, protocol_of
+from .judgement import EvidenceState, JudgedRow, Judgement, Module
+from .levels import level_faults
+from .options import Options
+from .private_text import private_text
+from .problem import Problem, invalid_evidence
+from .recompute import CHANGED, Recomputer, model_fault
+
+_UNPINNED = "The graph pins no feature, so the claimed ones are the tool's own top five, not the author's choice."
+
+
+def judge_claims(reader: Reader, options: Options) -> Judgement:
+    text = as_utf8(reader.document(CLAIMS_FILE), CLAIMS_FILE)
+    document = parse_object(text, CLAIMS_FILE)
+    require_version(document)
+    entries = _listed(document, CLAIMS_KEY)
+    if len(entries) > limits.ROWS:
+        raise InputError(CLAIMS_FILE, f"has {len(entries):,} claims, past the limit of {limits.ROWS:,}")
+    recomputer = Recomputer(reader)
+    judges = [_ClaimJudge(number, entry, reader, recomputer, options) for number, entry in enumerate(entries)]
+    problems = [problem for judge in judges for problem in judge.problems()]
+    if not entries:
+        problems.append(Problem("REPLAY_ROWS_REQUIRED", "`claims` lists no claim", CLAIMS_FILE, (CLAIMS_KEY,)))
+    rows = [judge.row for judge in judges]
+    reader.read_rest()
+    modules = [_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
+    return Judgement(
+        rows=rows,
+        problems=[*problems, *_duplicates(judges), *_source_problems(modules)],
+        rows_at=(CLAIMS_FILE, CLAIMS_KEY),
+        texts={CLAIMS_FILE: text},
+        documents={CLAIMS_FILE: document},
+        absent=frozenset(path for row in rows for path in row.cited if not reader.cited(path)),
+        modules=modules,
+    )
+
+
+def _listed(document: Json, key: str) -> list[Any]:
+    value = document.get(key)
+    if not isinstance(value, list):
+        raise InputError(CLAIMS_FILE, f"`{key}` is {type_name(value)}, not a list")
+    return value
+
+
+class _AbsentError(ReviewError):
+    """A cited file is not in the bundle, so nothing that rests on it can be judged."""
+
+
+class _ClaimJudge:
+    def __init__(self, number: int, entry: object, reader: Reader, recomputer: Recomputer, options: Options) -> None:
+        self._entry, self._reader, self._recomputer, self._options = entry, reader, recomputer, options
+        name = entry.get("id") if isinstance(entry, dict) else None
+        self.row = JudgedRow(number, name if isinstance(name, str) and name.strip() else None)
+        self._cited: list[str] = []
+        self.row.cited = self._cited
+
+    def problem(self, code: str, message: str, *place: str | int) -> Problem:
+        return Problem(code, message, CLAIMS_FILE, (CLAIMS_KEY, self.row.number, *place), self.row.number)
+
+    def problems(self) -> Iterator[Problem]:
+        if not isinstance(self._entry, dict):
+            yield self.problem("REPLAY_FIELD_INVALID", f"the claim is {type_name(self._entry)}, not an object")
+            return
+        for code, message, place in private_text(self._entry):
+            yield self.problem(code, message, *place)
+        try:
+            claim, record = stored_claim(self._entry)
+        except msgspec.ValidationError as error:
+            yield self._wrong_field(str(error))
+            return
+        self.row.study = Study(claim, record=record)
+        yield from self._incomplete(claim)
+        if has_changed(claim):
+            yield self.problem(CHANGED, "the claim or its scope differs from the one that was frozen", "frozen")
+        try:
+            yield from self._recompute(self.row.study)
+        except _AbsentError as error:
+            yield self.problem("EVIDENCE_REF_UNRESOLVED", str(error))
+        except InputError as error:
+            self.row.evidence, self.row.passport = EvidenceState.INVALID, None
+            yield invalid_evidence(error, self.row.number)
+        for code, message in level_faults(self.row.passport, claim.level, self._options.min_level):
+            yield self.problem(code, message, "level")
+
+    def _wrong_field(self, error: str) -> Problem:
+        """msgspec's message can repeat a value or a key, so only its place is kept."""
+        place = [int(step) if step.isdecimal() else step for step in re.findall(r"\w+", error.rpartition(" - at ")[2])]
+        if " - at " not in error:
+            return self.problem("REPLAY_FIELD_INVALID", "the claim has an unknown key, or lacks `kind` or `record`")
+        return self.problem("REPLAY_FIELD_INVALID", f"{quote(place[0])} is not as `pack` writes it", *place)
+
+    def _incomplete(self, claim: Claim) -> Iterator[Problem]:
+        if not self.row.name or not claim.frozen:
+            yield self.problem("REPLAY_FIELD_REQUIRED", "the claim needs an `id` and its `frozen` digest")
+        if claim.scope.pairs_public and not claim.scope.pairs:
+            yield self.problem("TOY_PROMPT_REF_REQUIRED", "the prompts are public, but no file is cited", "scope")
+        if not claim.evidence and not claim.graph:
+            yield self.problem("TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "the claim cites no table and no graph")
+        for key in ("inhibition", "injection") if claim.graph and not claim.evidence.endswith(".csv") else ():
+            if not getattr(claim, key):
+                yield self.problem("CAUSAL_DELTA_REQUIRED", f"`{key}` is not given", key)
+
+    def _read(self, path: str) -> tuple[bytes, str]:
+        if path not in self._cited:
+            self._cited.append(path)
+        data = self._reader.read(path, limits.GRAPH_BYTES) if path in self._reader.folder.files else None
+        if data is None or path in self._reader.hollow:
+            raise _AbsentError(f"{quote(path)} is cited but is not in the bundle")
+        return data, path
+
+    def _recompute(self, study: Study[Any]) -> Iterator[Problem]:
+        claim, protocol = study.claim, protocol_of(study.claim)
+        small_files = list(filter(None, (claim.scope.pairs, claim.inhibition, claim.injection)))
+        self._cited += dict.fromkeys(filter(None, (claim.evidence, claim.graph, *small_files)))
+        for path in small_files:
+            self._read(path)
+        try:
+            study = self.row.study = Study(claim, protocol.circuit(claim, self._read), study.record)
+            protocol.check_structure(study)
+        except _AbsentError:
+            raise
+        except ReviewError as error:
+            yield self.problem("GRAPH_PATH_REQUIRED", error.cause if isinstance(error, InputError) else str(error))
+            return
+        evidence = read_evidence(*self._read(claim.evidence)) if claim.evidence else None
+        if evidence is not None:
+            self.row.passport = grade_evidence(evidence, claim.evidence, study)
+            self.row.subgraph = protocol.subgraph(study, self.row.passport)
+        if not isinstance(evidence, Measurements) and claim.evidence and not claim.graph:
+            yield self.problem("TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "a summary cannot be recomputed", "evidence")
+        for change in self._recomputer.changes(study, evidence):
+            yield self.problem(CHANGED, change)
+        if claim.graph:
+            yield from self._graph(study)
+        elif self.row.subgraph:
+            self.row.paths = trace(self.row.subgraph)
+        if self.row.passport:
+            self.row.evidence = EvidenceState.GRADED
+
+    def _graph(self, study: Study[Any]) -> Iterator[Problem]:
+        claim, row = study.claim, self.row
+        graph = read_graph(*self._read(claim.graph))
+        claimed = claimed_features(graph, claim.labels, claim.graph)
+        if self._reader.digests[claim.graph] != study.record.packed_graph_digest:
+            yield self.problem(CHANGED, "the graph is not the one that was packed", "graph")
+        row.graph_path, row.graph_figures = claim.graph, figures(graph, digits=6)
+        row.subgraph = claimed_subgraph(graph, claimed, claim.labels)
+        row.paths = trace(row.subgraph)
+        if not row.paths.strongest:
+            yield self.problem("GRAPH_PATH_REQUIRED", why_no_path(row.subgraph, row.paths), "graph")
+        for code, message in model_fault(claim, graph):
+            yield self.problem(code, message, "scope", "model")
+        results = self._recomputer.interventions(claim, graph, claimed)
+        row.passport = with_interventions(row.passport, claim, results)
+        row.remarks = [f"{each.kind.capitalize()}: {each.text}." for each in results]
+        if not has_pinned_features(graph):
+            row.remarks.append(_UNPINNED)
+
+
+def _duplicates(judges: list[_ClaimJudge]) -> Iterator[Problem]:
+    first_use: dict[str, int] = {}
+    for judge in judges:
+        name = judge.row.name
+        if name and first_use.setdefault(name, judge.row.number) != judge.row.number:
+            yield judge.problem("REPLAY_ID_DUPLICATE", f"row {first_use[name] + 1} is also called {quote(name)}", "id")
+
+
+def _module(entry: object, reader: Reader) -> Module:
+    fields = entry if isinstance(entry, dict) else {}
+    stated = str(fields.get("path", ""))
+    path = reader.folder.resolve(stated)
+    digest = reader.digests.get(path or "")
+    reasons = []
+    if digest is None:
+        reasons.append("target_ref_outside_bundle" if path == OUTSIDE else "target_ref_missing")
+    elif digest != fields.get("digest"):
+        reasons.append("target_sha256_mismatch")
+    return Module(stated.removeprefix("source_modules/"), "source", path if digest else None, digest, {}, reasons)
+
+
+def _source_problems(modules: list[Module]) -> Iterator[Problem]:
+    for index, module in enumerate(modules):
+        if module.reasons:
+            message = f"module {quote(module.module_id)}: {', '.join(module.reasons)}"
+            yield Problem("SOURCE_MODULE_IMPORT_INVALID", message, CLAIMS_FILE, (SOURCES_KEY, index))

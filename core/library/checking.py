@@ -1,0 +1,69 @@
+"""Checking bundles."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from ..bundle.discover import find_bundles
+from ..claims.levels import parse_level
+from ..gates.options import Options
+from ..jsonio import Json
+from ..report.receipts import refuse_inside, result, write_receipts
+from ..review.cache import check_bundle
+from ..review.result import Checked, Review
+from ..workers import map_paths
+
+Path = str | os.PathLike[str]
+
+
+class ShownReview(Review):
+    """A review that a notebook can show."""
+
+    def to_json(self) -> Json:
+        return result(self)
+
+    def __repr__(self) -> str:
+        return f"<Review {self.status}: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        from ..report.notebook import review_html
+
+        return review_html(self)
+
+
+def check(
+    bundle: Path, *, strict: bool = False, min_level: str | None = None, out: Path | None = None, cache: bool = True
+) -> ShownReview:
+    """Run the four gates over a bundle. With `out`, write its receipts there."""
+    options = Options(strict, parse_level(min_level) if min_level else None)
+    return ShownReview(*check_one(os.fspath(bundle), options, cache, None if out is None else os.fspath(out)).review)
+
+
+def check_one(bundle: str, options: Options, use_cache: bool = False, out: str | None = None) -> Checked:
+    checked = check_bundle(bundle, options, use_cache)
+    if out is not None:
+        refuse_inside(out, bundle)
+        write_receipts(checked.review, out)
+    return checked
+
+
+def check_all(paths: Sequence[str], options: Options, use_cache: bool, out: str | None) -> list[Checked]:
+    """Every bundle at or below these paths, on every core."""
+    bundles = list(find_bundles(paths))
+    top = os.path.commonpath(
+        [os.path.abspath(os.path.dirname(path) if os.path.isfile(path) else path) for path in paths]
+    )
+    if out:
+        for bundle in bundles:
+            refuse_inside(out, bundle)
+            refuse_inside(_receipt_folder(bundle, out, top), bundle)
+    return map_paths(partial(_check_below, options, use_cache, out, top), bundles)
+
+
+def _check_below(options: Options, use_cache: bool, out: str | None, top: str, bundle: str) -> Checked:
+    return check_one(bundle, options, use_cache, _receipt_folder(bundle, out, top) if out else None)
+
+
+def _receipt_folder(bundle: str, out: str, top: str) -> str:
+    """Receipts mirror the bundles' folders, so that one bundle's never replace another's."""
+    return os.path.normpath(os.path.join(out, os.path.relpath(os.path.abspath(bundle), top)))

@@ -1,0 +1,31 @@
+"""Writing claims files, freezing them, and packing bundles."""
+
+import os
+from collections.abc import Iterable
+
+from ..authoring.pack import Packer
+from ..authoring.stating import freezing_lines
+from ..claims.claims_file import load_claims
+from ..errors import ReviewError
+from .checking import Path, ShownReview, check
+from .measuring import Measured
+
+
+def pack(inputs: Path | Measured | Iterable[Path | Measured], out: Path, *, public_prompt: bool = False) -> ShownReview:
+    """Build a bundle from claims files, graphs and measured claims, and return its check."""
+    listed = [inputs] if isinstance(inputs, str | os.PathLike | Measured) else list(inputs)
+    if not listed:
+        raise ReviewError("there is nothing to pack")
+    packer = Packer(os.fspath(out), public_prompt)
+    for each in listed:
+        if isinstance(each, Measured):
+            packer.add_measured(each.run)
+        else:
+            packer.add_path(os.fspath(each))
+    packer.write()
+    return check(out, cache=False)
+
+
+def freeze(path: Path) -> list[str]:
+    """The lines to add to a claims file to freeze its claims."""
+    return list(freezing_lines(load_claims(os.fspath(path))))

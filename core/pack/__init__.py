@@ -1,1 +1,0 @@
-"""Building a bundle from an author's files."""

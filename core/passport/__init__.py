@@ -1,1 +1,0 @@
-"""How much a claim's evidence supports."""

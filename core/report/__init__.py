@@ -1,0 +1,1 @@
+"""Views of a review that need no terminal: receipts, and what a notebook shows."""

@@ -1,0 +1,1 @@
+"""Reviewing a bundle: the check, its cache, and replays."""

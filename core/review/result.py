@@ -1,0 +1,139 @@
+"""The frozen outcome of a check. Everything in it is safe to print and to store."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..claims.description import Description
+from ..claims.levels import NOT_SUPPORTED, Level
+from ..codes import GATES
+from ..gates.judgement import EvidenceState
+from ..jsonio import Json
+from ..wording import counted
+
+if TYPE_CHECKING:
+    from ..protocols.passport import Passport
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    BLOCKED = "blocked"
+    ERROR = "error"
+
+    @property
+    def exit_code(self) -> int:
+        return list(Status).index(self)
+
+
+_WITHOUT_LEVEL = {EvidenceState.NONE: "no evidence", EvidenceState.INVALID: "invalid evidence"}
+
+
+class Finding(NamedTuple):
+    error_code: str
+    gate: str
+    replay_id: str | None
+    row: int | None
+    file: str
+    pointer: str
+    line: int | None
+    message: str
+    fix: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    @property
+    def brief(self) -> str:
+        return self.message if self.file == "." else f"{self.place}: {self.message}"
+
+
+class RowReview(NamedTuple):
+    """One claim."""
+
+    replay_id: str
+    failed_gates: tuple[str, ...]
+    path_count: int | None
+    strongest_path: tuple[str, ...]
+    cited_files: int
+    cited_files_absent: int
+    evidence: EvidenceState
+    passport: "Passport | None"
+    graph: Json | None
+    claim: Description | None  # None for a Plectis row, which states none
+    remarks: tuple[str, ...]
+
+    @property
+    def status(self) -> Status:
+        return Status.BLOCKED if self.failed_gates else Status.PASS
+
+    @property
+    def gates(self) -> dict[str, str]:
+        return {gate: "blocked" if gate in self.failed_gates else "pass" for gate in GATES}
+
+    @property
+    def level(self) -> Level | None:
+        return self.passport.level if self.passport else None
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.passport is not None and self.passport.support.is_refuted
+
+    @property
+    def has_table(self) -> bool:
+        """Whether it has per-pair evidence, which a replay can measure again."""
+        return self.passport is not None and self.passport.pairs > 0
+
+    @property
+    def level_text(self) -> str:
+        if self.passport is None:
+            return _WITHOUT_LEVEL.get(self.evidence, "not gradable")
+        return NOT_SUPPORTED if self.is_refuted else self.passport.level.value
+
+
+class Review(NamedTuple):
+    status: Status
+    bundle_digest: str | None
+    findings: tuple[Finding, ...]
+    rows: tuple[RowReview, ...]
+    inputs: dict[str, str]
+    cited_files: int = 0
+    cited_files_absent: int = 0
+    toy: Json | None = None
+    verified_modules: tuple[tuple[str, str], ...] = ()  # (id, material class)
+    negative_cases: dict[str, bool] | None = None  # whether each case was refused; None where none were run
+    strict: bool = False
+    min_level: Level | None = None
+    claim_files: Sequence[str] = ()  # those of `inputs` that are claims or evidence
+
+    @property
+    def rows_passed(self) -> int:
+        return sum(not row.failed_gates for row in self.rows)
+
+    @property
+    def failing_gates(self) -> list[str]:
+        return list(dict.fromkeys(finding.gate for finding in self.findings))
+
+    @property
+    def summary(self) -> str:
+        """What goes beside the verdict, so that a pass never reads as more than it is."""
+        if self.status is Status.ERROR:
+            return "nothing was judged"
+        parts = [f"{self.rows_passed} of {len(self.rows)} rows pass"]
+        wide = sum(finding.gate == "bundle" for finding in self.findings)
+        if wide:
+            parts.append(counted(wide, "bundle-wide finding"))
+        parts.append(f"{self.cited_files_absent} of {self.cited_files} cited files absent")
+        return ", ".join(parts)
+
+
+class Checked(NamedTuple):
+    """A review, with the two facts that depend on where and when it was asked for."""
+
+    path: str
+    review: Review
+    receipt_reused: bool = False
+
+
+def worst_status(results: Iterable[Checked]) -> Status:
+    return max((result.review.status for result in results), key=lambda status: status.exit_code)
