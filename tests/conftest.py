@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from circuit_review.cli.main import main
 
-from .support import BUNDLES, Done
+from .support import BUNDLES, FORMAT_1, Done
 
 _shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_shared)
@@ -47,7 +47,7 @@ def copy(tmp_path):
 
     def make(name="toy", to=None):
         shutil.rmtree(folder := tmp_path / (to or name), ignore_errors=True)
-        return shutil.copytree(BUNDLES / name, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        return shutil.copytree(FORMAT_1.get(name) or BUNDLES / name, folder, ignore=shutil.ignore_patterns("__pycache__"))
 
     return make
 

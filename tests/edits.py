@@ -103,27 +103,27 @@ FILE_EDITS = [
 ]
 OFF, CHANGED = "GRAPH_EDGE_NOT_IN_EVIDENCE", "CLAIM_CHANGED_AFTER_FREEZE"
 EVIDENCE_EDITS = [
-    ("synthetic-graph", "graph_edges/0/weight", 0.123, OFF),
-    ("synthetic-graph", "graph_edges/0/target", "1_2983_4", OFF),
-    ("synthetic-graph", "graph_nodes/4/node_kind", "sparse_feature", OFF),
-    ("synthetic-graph", "graph_nodes/4/node_kind", "token_embedding", OFF),
-    ("synthetic-graph", SCORE, 0.99, "REPLACEMENT_SCORE_MISMATCH"),
-    ("synthetic-graph", SCORE, None, "APPROXIMATION_SCORE_REQUIRED"),
-    ("synthetic-graph", "attribution_graph_ref", "absent.json", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
-    ("gpt2-ioi", "causal_intervention_receipt_ref", "absent.csv", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
-    ("gpt2-ioi", "graph_edges/0/weight", 0.99, OFF),
-    ("gpt2-ioi", "graph_edges/2", DELETE, OFF),
-    ("gpt2-ioi", "graph_edges/2/target", "logit", OFF),
-    ("gpt2-ioi", SCORE, 0.99, "REPLACEMENT_SCORE_MISMATCH"),
-    ("gpt2-ioi", "claim_level", "mechanism slice", "CLAIM_LEVEL_OVERSTATED"),
-    ("gpt2-ioi", "claim_level", "local causal contributor", ""),
+    ("v1-graph", "graph_edges/0/weight", 0.123, OFF),
+    ("v1-graph", "graph_edges/0/target", "1_2983_4", OFF),
+    ("v1-graph", "graph_nodes/4/node_kind", "sparse_feature", OFF),
+    ("v1-graph", "graph_nodes/4/node_kind", "token_embedding", OFF),
+    ("v1-graph", SCORE, 0.99, "REPLACEMENT_SCORE_MISMATCH"),
+    ("v1-graph", SCORE, None, "APPROXIMATION_SCORE_REQUIRED"),
+    ("v1-graph", "attribution_graph_ref", "absent.json", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
+    ("v1-measured", "causal_intervention_receipt_ref", "absent.csv", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
+    ("v1-measured", "graph_edges/0/weight", 0.99, OFF),
+    ("v1-measured", "graph_edges/2", DELETE, OFF),
+    ("v1-measured", "graph_edges/2/target", "logit", OFF),
+    ("v1-measured", SCORE, 0.99, "REPLACEMENT_SCORE_MISMATCH"),
+    ("v1-measured", "claim_level", "mechanism slice", "CLAIM_LEVEL_OVERSTATED"),
+    ("v1-measured", "claim_level", "local causal contributor", ""),
     *(
-        ("gpt2-ioi", f"claim/{key}", ["x"], CHANGED)
+        ("v1-measured", f"claim/{key}", ["x"], CHANGED)
         for key in ("wording", "candidate", "receivers", "receiver_input", "rival", "position", "doses", "exclusions")
     ),
-    ("gpt2-ioi", "claim/scope/metric", "accuracy", CHANGED),
-    ("gpt2-ioi", "claim/scope/model", "a larger one", CHANGED),
-    ("synthetic-graph", "claim/wording", "more", CHANGED),
-    ("synthetic-graph", "sparse_feature_ids/0", "9_9_9", f"{OFF} FEATURE_CATALOG_REF_REQUIRED"),
-    ("gpt2-ioi", "claim/limits", "narrower", ""),
+    ("v1-measured", "claim/scope/metric", "accuracy", CHANGED),
+    ("v1-measured", "claim/scope/model", "a larger one", CHANGED),
+    ("v1-graph", "claim/wording", "more", CHANGED),
+    ("v1-graph", "sparse_feature_ids/0", "9_9_9", f"{OFF} FEATURE_CATALOG_REF_REQUIRED"),
+    ("v1-measured", "claim/limits", "narrower", ""),
 ]

@@ -25,13 +25,13 @@ def text_of(lines):
 def every_tab(bundle):
     """All that the tabs and the JSON viewer can show of a bundle, without starting an app."""
     opened, lines = open_bundle(str(bundle), Settings()), []
-    review, loaded = opened.inspection.review, opened.inspection.bundle
+    review, loaded = opened.inspection.review, opened.inspection.judgement
     for number in (None, *range(len(review.rows))):
         for page in (RowTabs(opened, number, False).page(tab, 200, 60, None, set()) for tab in TABS):
             lines += [*page.head, *map(page.line_at, range(page.length))]
-    places = [("attribution_replays.json", f"/attribution_replays/{number}") for number in range(len(review.rows))]
+    places = [(loaded.rows_at[0], f"/{loaded.rows_at[1]}/{number}") for number in range(len(review.rows))]
     for file, pointer in [*places, *((finding.file, finding.pointer) for finding in review.findings)]:
-        if loaded and file in loaded.documents:
+        if file in loaded.documents:
             lines += excerpt(loaded.documents[file], pointer, 200)[0]
     return text_of(lines)
 

@@ -15,6 +15,8 @@ from circuit_review.core import api
 
 ROOT = Path(__file__).parent.parent
 BUNDLES = ROOT / "fixtures/bundles"
+FORMAT_1 = {f"v1-{name}": ROOT / "tests/stored/v1" / name for name in ("measured", "graph")}
+CLAIMS = "circuit_claims.json"
 ROWS, CATALOG, PROTOCOL = "attribution_replays.json", "feature_catalog.json", "attribution_protocol.json"
 POLICY, MANIFEST = "intervention_policy.json", "source_module_manifest.json"
 DOCUMENTS = (ROWS, CATALOG, PROTOCOL, POLICY, MANIFEST)

@@ -201,7 +201,7 @@ KEYS = [*"12345678jkhlnNfcvxyYLpousgG?:/ q", "enter", "enter", "escape", "tab", 
     st.booleans(),
 )
 async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps, ascii_only):
-    monkeypatch.setattr("circuit_review.core.experiment.recorded.find_spec", lambda _: None)
+    monkeypatch.setattr("circuit_review.core.models.source.find_spec", lambda _: None)
     path = "all/unusable" if name in ("unusable", "graph", "queue") else str(copy(name))
     screens = {
         "graph": lambda: ExplorerScreen("graph", GraphFile.open(GRAPH)),

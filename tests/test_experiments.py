@@ -39,8 +39,8 @@ def nudge(bundle, column="ablate_zero", by=0.05):
 @pytest.mark.parametrize(("position", "bos"), [(-1, False), (3, True), (1, False), ("changed", False), ("all", True)])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_run_agrees_with_plain_hooks(cli, folders, tmp_path, monkeypatch, family, position, bos):
-    monkeypatch.setattr("circuit_review.core.experiment.engine._FLOATS_PER_BATCH", 2000)  # several batches
-    monkeypatch.setattr("circuit_review.core.experiment.engine._FLOATS_PER_PASS", 1000)
+    monkeypatch.setattr("circuit_review.core.models.runner._FLOATS_PER_BATCH", 2000)  # several batches
+    monkeypatch.setattr("circuit_review.core.models.engine._FLOATS_PER_PASS", 1000)
     claims = [CLAIM | {"id": part, "receiver_input": part, "position": position} for part in "qkv"]
     blocks = {"id": "mlp", "candidate": ["mlp.0", "1.3"], "receivers": ["mlp.2", "3.3"], "rival": ["mlp.1"]}
     claims.append(claims[2] | blocks)
@@ -185,7 +185,7 @@ def test_pickled_weights_are_not_loaded(cli, measured, tmp_path):
     assert "cannot be loaded" in cli("experiment", "run", "claims.toml", "--out", "again").err
 
 
-@pytest.mark.parametrize("step", ["circuit_review.core.experiment.bench.measure", "os.rename"])
+@pytest.mark.parametrize("step", ["circuit_review.core.authoring.experiment.measure_jobs", "os.rename"])
 def test_an_interrupted_run_leaves_nothing(cli, measured, tmp_path, monkeypatch, step):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -197,7 +197,7 @@ def test_an_interrupted_run_leaves_nothing(cli, measured, tmp_path, monkeypatch,
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
-    monkeypatch.setattr("circuit_review.core.experiment.recorded.find_spec", lambda _: None)
+    monkeypatch.setattr("circuit_review.core.models.source.find_spec", lambda _: None)
     assert "pip install '.[model]'" in cli("experiment", "sweep", "claims.toml").err
 
 

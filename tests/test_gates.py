@@ -24,7 +24,7 @@ from .support import (
 TESTED_BELOW = (
     "DECORATIVE_WEIGHT_SEQUENCE EVIDENCE_REF_UNRESOLVED EVIDENCE_INVALID CLAIM_LEVEL_TOO_LOW NEGATIVE_CASE_MISSING"
 )
-TESTED_ELSEWHERE = "FILE_NOT_SCANNED MODEL_REPLAY_MISMATCH PACKED_FILE_MISSING PACK_UNFINISHED"
+TESTED_ELSEWHERE = "CLAIM_NOT_SUPPORTED GRAPH_MODEL_MISMATCH FILE_NOT_SCANNED MODEL_REPLAY_MISMATCH PACKED_FILE_MISSING PACK_UNFINISHED"
 
 
 def test_every_code_has_a_test():
@@ -37,6 +37,8 @@ def test_the_examples_get_their_verdicts():
         "toy": set(),
         "synthetic-graph": set(),
         "gpt2-ioi": set(),
+        "gpt2-26-heads": set(),
+        "gpt2-wrong-claim": {"CLAIM_NOT_SUPPORTED"},
         "broken-path": {"GRAPH_EDGE_ENDPOINT_UNRESOLVED", NO_PATH},
         "wrong-winner": {WINNER},
         "edited-source": {"SOURCE_MODULE_IMPORT_INVALID"},
@@ -174,7 +176,7 @@ def test_absent_files_are_counted_and_block_only_when_strict(bundle):
 def test_min_level():
     assert codes(BUNDLES / "gpt2-ioi", min_level="contributor") == set()
     assert (
-        codes(BUNDLES / "gpt2-ioi", min_level="slice")
+        codes(BUNDLES / "gpt2-ioi", min_level="stable")
         == codes(BUNDLES / "toy", min_level="pattern")
         == {"CLAIM_LEVEL_TOO_LOW"}
     )
@@ -182,7 +184,7 @@ def test_min_level():
 
 @pytest.mark.parametrize(("shift", "expected"), [(0.0049, set()), (-0.0051, {"REPLACEMENT_SCORE_MISMATCH"})])
 def test_the_scores_tolerance(copy, shift, expected):
-    bundle = copy("synthetic-graph")
+    bundle = copy("v1-graph")
     in_row(bundle, SCORE, check(bundle)["rows"][0]["graph"]["replacement_score"] + shift)
     assert codes(bundle) == expected
 
@@ -195,7 +197,7 @@ def test_the_scores_tolerance(copy, shift, expected):
     ],
 )
 def test_a_story_cannot_add_to_its_graph(copy, key, addition):
-    bundle = copy("synthetic-graph")
+    bundle = copy("v1-graph")
     edit(bundle / ROWS, lambda document: (row := document["attribution_replays"][0])[key].append(addition(row)))
     assert codes(bundle) == {OFF}
 
@@ -203,12 +205,12 @@ def test_a_story_cannot_add_to_its_graph(copy, key, addition):
 @pytest.mark.parametrize(
     ("name", "pattern", "damage", "expected"),
     [
-        ("synthetic-graph", "graphs/*", lambda text: text[:-40], "EVIDENCE_INVALID"),
-        ("synthetic-graph", "graphs/*", lambda text: text.replace('"logit"', '"embedding"'), "EVIDENCE_INVALID"),
-        ("gpt2-ioi", "evidence/two*", lambda text: text + text.splitlines()[1], "EVIDENCE_INVALID"),
-        ("gpt2-ioi", "evidence/two*", lambda text: text.replace(",noise,", ",other,"), "EVIDENCE_INVALID"),
-        ("gpt2-ioi", "evidence/two*", lambda text: text.replace("dose_0.25", "dose_0.3"), CHANGED),
-        ("gpt2-ioi", "prompts/*", lambda text: text.replace("finished", "skipped"), CHANGED),
+        ("v1-graph", "graphs/*", lambda text: text[:-40], "EVIDENCE_INVALID"),
+        ("v1-graph", "graphs/*", lambda text: text.replace('"logit"', '"embedding"'), "EVIDENCE_INVALID"),
+        ("v1-measured", "evidence/two*", lambda text: text + text.splitlines()[1], "EVIDENCE_INVALID"),
+        ("v1-measured", "evidence/two*", lambda text: text.replace(",noise,", ",other,"), "EVIDENCE_INVALID"),
+        ("v1-measured", "evidence/two*", lambda text: text.replace("dose_0.25", "dose_0.3"), CHANGED),
+        ("v1-measured", "prompts/*", lambda text: text.replace("finished", "skipped"), CHANGED),
     ],
 )
 def test_damaged_evidence_blocks_even_beside_a_toy_model(copy, name, pattern, damage, expected):
@@ -221,19 +223,19 @@ def test_damaged_evidence_blocks_even_beside_a_toy_model(copy, name, pattern, da
 
 
 def test_links_that_a_story_leaves_out_are_counted(copy):
-    in_row(bundle := copy("synthetic-graph"), "graph_edges/1", DELETE)
+    in_row(bundle := copy("v1-graph"), "graph_edges/1", DELETE)
     assert check(bundle)["rows"][0]["graph"]["links_left_out_of_story"] == 1
 
 
 def test_a_toy_model_does_not_excuse_a_row_drawn_from_a_table(copy):
-    bundle = copy("gpt2-ioi")
+    bundle = copy("v1-measured")
     put(bundle / ROWS, TOY, json.loads((BUNDLES / "toy" / ROWS).read_text())[TOY])
     in_row(bundle, "graph_edges/0/weight", 0.99)
     assert codes(bundle) == {OFF}
 
 
 def test_a_row_with_a_toy_model_or_a_graph_keeps_its_own_story_beside_a_table(copy):
-    for bundle in map(copy, ("toy", "synthetic-graph")):
+    for bundle in map(copy, ("toy", "v1-graph")):
         shutil.copy(BUNDLES / "gpt2-ioi/evidence/two-queries.csv", bundle / "table.csv")
         in_row(bundle, "causal_intervention_receipt_ref", "table.csv")
         in_row(bundle, "claim", None)

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.inputs import table_rows, write_table
-from circuit_review.core.passport.lab import PRESETS, Lab
-from circuit_review.core.passport.passport import file_passport
-from circuit_review.core.passport.types import level_rank
+from circuit_review import grade
+from circuit_review.core.claims.levels import level_rank
+from circuit_review.core.protocols.route.lab import PRESETS, Lab
 
 from .support import check
 from .test_pack import FROM_TABLE
@@ -166,7 +166,7 @@ def test_about_95_percent_of_intervals_cover_a_known_effect(tmp_path):
     covered = 0
     for seed in range(300):
         rows = ({key: row[key] for key in ("clean", "corrupt", "denoise", "noise")} for row in rows_with(60, seed))
-        low, high = file_passport(str(write_table(tmp_path / "t.csv", rows)))["figures"]["denoise"]["interval"]
+        low, high = grade(str(write_table(tmp_path / "t.csv", rows)))["figures"]["denoise"]["interval"]
         covered += low <= 0.8 <= high
     assert 0.91 <= covered / 300 <= 0.98
 

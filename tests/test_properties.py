@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from benchmarks import inputs
 from circuit_review.core.evidence.graphs.reader import load_graph
-from circuit_review.core.gates.toy import toy_gate
+from circuit_review.core.gates.plectis.toy import toy_gate
 
 from .screens import every_tab, every_view
 from .support import BUNDLES, DELETE, DOCUMENTS, ROWS, check, edit, json_values, places, put, put_in

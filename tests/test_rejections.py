@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.terminal import Terminal
+from circuit_review.core.gates.options import Options
 from circuit_review.core.queue import queue_entry
-from circuit_review.core.review import Options
 from circuit_review.core.signoff.store import Store
 
 from .screens import reviewing

@@ -74,7 +74,7 @@ def test_the_tables_of_other_claims_are_kept(pack, out, old_format):
 
 
 def test_a_measured_table_of_format_1_is_kept(pack, copy):
-    assert_refused(pack, copy("gpt2-ioi"), ["two-queries"], "model run", "evidence/two-queries.csv")
+    assert_refused(pack, copy("v1-measured"), ["two-queries"], "model run", "evidence/two-queries.csv")
 
 
 def test_only_a_model_run_replaces_a_measured_table(pack, tmp_path):

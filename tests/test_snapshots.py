@@ -2,8 +2,8 @@
 
 import pytest
 
+from circuit_review import grade
 from circuit_review.core.graph_file import GraphFile
-from circuit_review.core.passport.passport import file_passport
 from circuit_review.core.queue import Queue
 from circuit_review.tui.app import Console
 from circuit_review.tui.screens.bundle import BundleScreen
@@ -19,7 +19,7 @@ from .support import BUNDLES, ROOT
 SMALL, WIDE = (80, 24), (160, 48)
 OTHERS = {
     "graph": lambda: ExplorerScreen("graph.json", GraphFile.open(str(next(BUNDLES.glob("synthetic-graph/graphs/*"))))),
-    "table": lambda: PassportScreen("table.csv", file_passport(str(BUNDLES / "gpt2-ioi/evidence/two-queries.csv"))),
+    "table": lambda: PassportScreen("table.csv", grade(str(BUNDLES / "gpt2-ioi/evidence/two-queries.csv"))),
     "lab": LabScreen,
 }
 PICTURES = {  # what is opened, the keys, and a text to wait for after them
