@@ -7,8 +7,12 @@ from pathlib import Path
 
 import jsonschema
 
-done = subprocess.run([sys.argv[2], "--check", "fixtures/bundles", "docs", "--format", "sarif"], capture_output=True)
+done = subprocess.run(
+    [sys.argv[2], "--check", "fixtures/bundles", "docs", "--format", "sarif"], capture_output=True
+)
 report = json.loads(done.stdout)
-jsonschema.validate(report, json.loads(Path(sys.argv[1]).read_text()), format_checker=jsonschema.FormatChecker())
+jsonschema.validate(
+    report, json.loads(Path(sys.argv[1]).read_text()), format_checker=jsonschema.FormatChecker()
+)
 assert report["runs"][0]["results"], "an empty report would show nothing"
 print(f"SARIF: {len(report['runs'][0]['results'])} results are valid")

@@ -12,11 +12,17 @@ BARE = {"PYTHONPATH": ""}
 
 
 def digests(*arguments):
-    done = subprocess.run([COMMAND, "--check", "--no-cache", "--card", *arguments], capture_output=True)
-    return [(bundle["status"], bundle["bundle_digest"]) for bundle in json.loads(done.stdout)["bundles"]]
+    done = subprocess.run(
+        [COMMAND, "--check", "--no-cache", "--card", *arguments], capture_output=True
+    )
+    return [
+        (bundle["status"], bundle["bundle_digest"]) for bundle in json.loads(done.stdout)["bundles"]
+    ]
 
 
-assert digests("--demo") == digests(FIXTURES / "bundles"), "the wheel's examples differ from the checkout's"
+assert digests("--demo") == digests(FIXTURES / "bundles"), (
+    "the wheel's examples differ from the checkout's"
+)
 subprocess.run([COMMAND, "init"], check=True)
 with Terminal(COMMAND, "--demo", environment=BARE) as terminal:
     terminal.wait_for("7 undecided")

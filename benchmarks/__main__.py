@@ -6,18 +6,31 @@ from pathlib import Path
 
 from . import bundles, console, evidence, experiments
 
-PARTS = {"check": bundles.run, "evidence": evidence.run, "console": console.run, "experiments": experiments.run}
+PARTS = {
+    "check": bundles.run,
+    "evidence": evidence.run,
+    "console": console.run,
+    "experiments": experiments.run,
+}
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time every feature, beside the peers given.")
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks", description="Time every feature, beside the peers given."
+)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--reference", type=Path, metavar="DIR", help="a checkout of wcook04/plectis")
-parser.add_argument("--neuronpedia", type=Path, metavar="FILE", help="its score.worker.ts, compiled to JavaScript")
-parser.add_argument("--transformer-lens", metavar="PYTHON", help="an interpreter that has transformer_lens")
+parser.add_argument(
+    "--neuronpedia", type=Path, metavar="FILE", help="its score.worker.ts, compiled to JavaScript"
+)
+parser.add_argument(
+    "--transformer-lens", metavar="PYTHON", help="an interpreter that has transformer_lens"
+)
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--runs", type=int, default=5, help="of each timing; the median is reported")
 options = parser.parse_args()
 
-os.environ.setdefault("HF_HOME", os.path.join(os.getenv("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface"))
+os.environ.setdefault(
+    "HF_HOME", os.path.join(os.getenv("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface")
+)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 print(f"seed {options.seed}, {os.cpu_count()} cores")
 for name in options.only:

@@ -12,7 +12,10 @@ from .measure import COMMAND, Cost, in_process, once, show, show_growth, side_by
 
 ORGAN = "mechanistic_interpretability_circuit_attribution_replay"
 SHAPES = {  # each with the same at ten times its size
-    "6 rows, 3 MB of sources": ({"source_bytes": 3 * 10**6}, {"rows": 60, "source_bytes": 30 * 10**6}),
+    "6 rows, 3 MB of sources": (
+        {"source_bytes": 3 * 10**6},
+        {"rows": 60, "source_bytes": 30 * 10**6},
+    ),
     "5,000 rows": ({"rows": 5000}, {"rows": 50_000}),
     "6 rows of 7 full layers": ({"layers": 7}, {"layers": 70}),
     "toy model of 64 x 512 x 64": ({"toy": (64, 512, 64)}, {"toy": (64, 5120, 64)}),
@@ -30,7 +33,9 @@ def run(options, scratch, chance):
         return [COMMAND, "--check", *paths, "--no-cache", "--out", scratch / "receipts"]
 
     def theirs(folder):
-        return [_reference(options.reference, folder, scratch / "theirs")] if options.reference else []
+        return (
+            [_reference(options.reference, folder, scratch / "theirs")] if options.reference else []
+        )
 
     for number, (title, (shape, tenfold)) in enumerate(SHAPES.items()):
         folder = inputs.bundle(root / f"shape{number}", chance, **shape)
@@ -41,7 +46,9 @@ def run(options, scratch, chance):
         show("  from the cache", reused, *peers)
         show(
             "  Python API",
-            in_process(options.runs, lambda folder=folder: api.run_attribution_bundle(folder, cache=False)),
+            in_process(
+                options.runs, lambda folder=folder: api.run_attribution_bundle(folder, cache=False)
+            ),
         )
         large = inputs.bundle(root / "large", chance, **tenfold)
         show_growth("  ten times the size", fresh, *side_by_side(3, ours(large)))
@@ -52,15 +59,21 @@ def run(options, scratch, chance):
     peers = [Cost(sum(once(call).seconds for call in calls))] if calls else []
     show("200 small bundles", *side_by_side(options.runs, ours(root / "many")), *peers)
     for form in ("json", "sarif", "junit", "github", "markdown"):
-        show(f"  as {form}", *side_by_side(1, [COMMAND, "--check", root / "many", "--no-cache", "--format", form]))
+        show(
+            f"  as {form}",
+            *side_by_side(1, [COMMAND, "--check", root / "many", "--no-cache", "--format", form]),
+        )
 
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", scratch / "key"], check=True)
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", scratch / "key"], check=True
+    )
     (scratch / "signers").write_text("reviewer " + (scratch / "key.pub").read_text())
     for title, folder in (("6 rows", many[0]), ("5,000 rows", root / "shape1")):
         decision = ["--decision", "approve", "--reviewer", "reviewer", "--key", scratch / "key"]
         show(f"sign, {title}", once([COMMAND, "sign", folder, *decision]))
         show(
-            f"verify, {title}", *side_by_side(1, [COMMAND, "verify", folder, "--allowed-signers", scratch / "signers"])
+            f"verify, {title}",
+            *side_by_side(1, [COMMAND, "verify", folder, "--allowed-signers", scratch / "signers"]),
         )
 
 
@@ -68,13 +81,25 @@ def _reference(checkout, folder, out):
     """Its command, once the bundle has the refs that it asks for. It exits 0 only for a pass, and never reuses one."""
     example = next((checkout / "examples" / ORGAN).glob("*/attribution_protocol.json"))
     refs = json.loads(example.read_text())["target_refs"]
-    inputs.edit(folder / "attribution_protocol.json", lambda protocol: protocol.update(target_refs=refs))
+    inputs.edit(
+        folder / "attribution_protocol.json", lambda protocol: protocol.update(target_refs=refs)
+    )
 
     def from_root(manifest):
         for module in manifest["modules"]:
-            module["target_ref"] = f"{str(folder).partition('microcosm-substrate/')[2]}/{module['target_ref']}"
+            module["target_ref"] = (
+                f"{str(folder).partition('microcosm-substrate/')[2]}/{module['target_ref']}"
+            )
             module["source_ref"] = "absent"
 
     inputs.edit(folder / "source_module_manifest.json", from_root)
     module = [sys.executable, "-m", f"microcosm_core.organs.{ORGAN}", "run-attribution-bundle"]
-    return ["env", f"PYTHONPATH={checkout.resolve() / 'src'}", *module, "--input", folder, "--out", out]
+    return [
+        "env",
+        f"PYTHONPATH={checkout.resolve() / 'src'}",
+        *module,
+        "--input",
+        folder,
+        "--out",
+        out,
+    ]

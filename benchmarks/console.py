@@ -21,7 +21,9 @@ Empty().run()
 
 
 def run(options, scratch, chance):
-    small, large = (inputs.bundle(scratch / f"{rows}-rows", chance, rows=rows) for rows in (6, 5000))
+    small, large = (
+        inputs.bundle(scratch / f"{rows}-rows", chance, rows=rows) for rows in (6, 5000)
+    )
     graphs = {
         links: inputs.graph(scratch / f"{links}.json", chance, n, links)
         for n, links in ((1200, 35_000), (5000, 500_000))
@@ -39,11 +41,16 @@ def run(options, scratch, chance):
         ("the lab", ["lab"], "interaction"),
     ):
         rounds = [
-            (_first_frame([COMMAND, *arguments], sign), _first_frame([sys.executable, "-c", _EMPTY_APP], "ready"))
+            (
+                _first_frame([COMMAND, *arguments], sign),
+                _first_frame([sys.executable, "-c", _EMPTY_APP], "ready"),
+            )
             for _ in range(options.runs)
         ]
         ours, empty = (statistics.median(each) for each in zip(*rounds, strict=True))
-        print(f"  {'first frame, ' + title:<46}{Cost(ours)}   {ours / empty:.2f} times an empty app's {empty:.3f} s")
+        print(
+            f"  {'first frame, ' + title:<46}{Cost(ours)}   {ours / empty:.2f} times an empty app's {empty:.3f} s"
+        )
 
     with Terminal(COMMAND, large) as terminal:
         terminal.wait_for("strongest of")
@@ -60,7 +67,10 @@ def run(options, scratch, chance):
     with Terminal(COMMAND, *queue) as terminal:
         terminal.wait_for("PASS")
         _keys("cursor key, queue while it fills", terminal, DOWN, count=10, quiet=0.005)
-        show("the queue of 1,000 is full", Cost(terminal.wait_for("1,000 undecided") - terminal.started))
+        show(
+            "the queue of 1,000 is full",
+            Cost(terminal.wait_for("1,000 undecided") - terminal.started),
+        )
         _keys("cursor key, full queue", terminal, DOWN)
         _idle("a queue of 1,000", terminal)
     with Terminal(COMMAND, graphs[500_000]) as terminal:
@@ -80,7 +90,9 @@ def _first_frame(command, sign):
 def _keys(title, terminal, *keys, count=60, quiet=0.08):
     while terminal.read(quiet):
         pass
-    seconds, sizes = zip(*(terminal.press(keys[n % len(keys)], quiet) for n in range(count)), strict=True)
+    seconds, sizes = zip(
+        *(terminal.press(keys[n % len(keys)], quiet) for n in range(count)), strict=True
+    )
     figures = f"{statistics.mean(seconds) * 1000:7.1f} ms, worst {max(seconds) * 1000:.0f} ms"
     print(f"  {title:<46}{figures}, {statistics.mean(sizes):.0f} bytes", flush=True)
 
@@ -94,4 +106,6 @@ def _idle(title, terminal, seconds=10):
         before, sent, end = used(), 0, time.monotonic() + seconds
         while time.monotonic() < end:
             sent += len(terminal.read(0.5))
-        print(f"  {'idle, ' + title:<46}{sent:7} bytes in {seconds} s, {(used() - before) / seconds:.1%} of a core")
+        print(
+            f"  {'idle, ' + title:<46}{sent:7} bytes in {seconds} s, {(used() - before) / seconds:.1%} of a core"
+        )

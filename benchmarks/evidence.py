@@ -23,7 +23,14 @@ def run(options, scratch, chance):
         costs[links], parsed = side_by_side(options.runs, [COMMAND, "score", path], load)
         show(title, costs[links], parsed, "json.load")
         if options.neuronpedia and nodes <= 5000:
-            peer = ["node", "--max-old-space-size=8192", "-e", _NEURONPEDIA, options.neuronpedia.resolve(), path]
+            peer = [
+                "node",
+                "--max-old-space-size=8192",
+                "-e",
+                _NEURONPEDIA,
+                options.neuronpedia.resolve(),
+                path,
+            ]
             show(title, *side_by_side(options.runs, [COMMAND, "score", path], peer), "Neuronpedia")
     show_growth("  ten times the links", costs[500_000], costs[5_000_000])
 
@@ -31,9 +38,15 @@ def run(options, scratch, chance):
     for links in (6400, 500_000):
         claim = f'[[claim]]\nid = "c"\ngraph = "{links}.json"\ninhibition = "deltas.txt"\ninjection = "deltas.txt"\n'
         (scratch / "claims.toml").write_text(claim)
-        show(f"pack {links:,} links", once([COMMAND, "pack", scratch / "claims.toml", "--out", scratch / "packed"]))
+        show(
+            f"pack {links:,} links",
+            once([COMMAND, "pack", scratch / "claims.toml", "--out", scratch / "packed"]),
+        )
         show("  check it", *side_by_side(1, [COMMAND, "--check", scratch / "packed", "--no-cache"]))
-    show("freeze", *side_by_side(options.runs, [COMMAND, "freeze", inputs.FIXTURES / "ioi/claims.toml"]))
+    show(
+        "freeze",
+        *side_by_side(options.runs, [COMMAND, "freeze", inputs.FIXTURES / "ioi/claims.toml"]),
+    )
     show("init", once([COMMAND, "init", scratch / "new.toml"]))
     show("explain", *side_by_side(options.runs, [COMMAND, "explain", "GRAPH_PATH_REQUIRED"]))
 

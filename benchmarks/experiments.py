@@ -13,7 +13,9 @@ from .measure import COMMAND, Cost, once, show, show_growth
 def run(options, scratch, chance):
     words = runpy.run_path(str(FIXTURES / "ioi/prompts.py"))
     claims = scratch / "claims.toml"
-    claims.write_text((FIXTURES / "ioi/claims.toml").read_text().replace('sources = ["prompts.py"]', ""))
+    claims.write_text(
+        (FIXTURES / "ioi/claims.toml").read_text().replace('sources = ["prompts.py"]', "")
+    )
 
     def write_pairs(count, splits, templates):
         pairs = []
@@ -22,7 +24,13 @@ def run(options, scratch, chance):
             text = chance.choice(list(words["TEMPLATES"][split].values())[:templates])
             a, b, stranger = chance.sample(words["NAMES"][split], 3)
             prompts = [text.format(a=a, b=b, s=s, thing="map") for s in (b, stranger)]
-            texts = dict(zip(("clean", "corrupt", "answer", "distractor"), (*prompts, f" {a}", f" {b}"), strict=True))
+            texts = dict(
+                zip(
+                    ("clean", "corrupt", "answer", "distractor"),
+                    (*prompts, f" {a}", f" {b}"),
+                    strict=True,
+                )
+            )
             pairs.append(json.dumps({"split": split, **texts}) + "\n")
         (scratch / "pairs.jsonl").write_text("".join(pairs))
 
@@ -30,8 +38,15 @@ def run(options, scratch, chance):
     ours, means = _sweep(claims, options.runs)
     show("sweep of 144 heads, 16 pairs, model loaded", ours)
     for style in ("ordinary", "expert") if options.transformer_lens else ():
-        script = [options.transformer_lens, Path(__file__).with_name("lens_sweep.py"), style, scratch / "pairs.jsonl"]
-        peer = json.loads(subprocess.run(script, capture_output=True, check=True).stdout.splitlines()[-1])
+        script = [
+            options.transformer_lens,
+            Path(__file__).with_name("lens_sweep.py"),
+            style,
+            scratch / "pairs.jsonl",
+        ]
+        peer = json.loads(
+            subprocess.run(script, capture_output=True, check=True).stdout.splitlines()[-1]
+        )
         show(
             f"  agrees to {abs(means - peer['mean_metric']).max():.0e}",
             ours,

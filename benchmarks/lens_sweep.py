@@ -37,7 +37,9 @@ def ordinary(cache):
         return z
 
     for layer in range(layers):
-        hooks = ([(f"blocks.{layer}.attn.hook_z", partial(patch, head=head))] for head in range(heads))
+        hooks = (
+            [(f"blocks.{layer}.attn.hook_z", partial(patch, head=head))] for head in range(heads)
+        )
         yield [metric(model.run_with_hooks(corrupt, fwd_hooks=each)).item() for each in hooks]
 
 
@@ -62,7 +64,9 @@ def expert(cache):
 
 def timed():
     started = time.perf_counter()
-    _, cache = model.run_with_cache(clean, names_filter=[f"blocks.{layer}.attn.hook_z" for layer in range(layers)])
+    _, cache = model.run_with_cache(
+        clean, names_filter=[f"blocks.{layer}.attn.hook_z" for layer in range(layers)]
+    )
     means = list({"ordinary": ordinary, "expert": expert}[sys.argv[1]](cache))
     return time.perf_counter() - started, means
 

@@ -24,11 +24,15 @@ class Cost(NamedTuple):
     megabytes: float | None = None
 
     def __str__(self):
-        return f"{self.seconds:7.3f} s" + (f" {self.megabytes:5.0f} MB" if self.megabytes else " " * 9)
+        return f"{self.seconds:7.3f} s" + (
+            f" {self.megabytes:5.0f} MB" if self.megabytes else " " * 9
+        )
 
 
 def once(command):
-    done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True
+    )
     seconds, megabytes, status = done.stdout.split()
     if int(status):
         raise SystemExit(f"this failed, so it cannot be timed: {command}\n{done.stderr}")
@@ -42,7 +46,10 @@ def side_by_side(runs, *commands):
         rounds, runs = [], 3 * runs  # the first round only warmed the caches
     while len(rounds) < runs and sum(cost.seconds for each in rounds for cost in each) < 40:
         rounds.append([once(command) for command in commands])
-    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*rounds, strict=True)
+    ]
 
 
 def in_process(runs, job):

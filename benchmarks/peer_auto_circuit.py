@@ -30,12 +30,16 @@ def main():
 
     plain_model = load_model(options)
     pairs = load_pairs(options, plain_model)
-    model = patchable_model(plain_model, factorized=True, slice_output="last_seq", separate_qkv=True)
+    model = patchable_model(
+        plain_model, factorized=True, slice_output="last_seq", separate_qkv=True
+    )
     edges = {edge.name: edge for edge in model.edges}
 
     def as_masks(names):
         """For each receiving module, 1 where an edge is patched."""
-        masks = {each.module_name: torch.ones_like(each.patch_mask.data) for each in model.dest_wrappers}
+        masks = {
+            each.module_name: torch.ones_like(each.patch_mask.data) for each in model.dest_wrappers
+        }
         for name in names:
             edge = edges[auto_circuit_name(name)]
             masks[edge.dest.module_name][edge.patch_idx] = 0
@@ -57,7 +61,13 @@ def main():
                     totals[number] += (last[:, 0] - last[:, 1]).sum().item()
         return [total / len(pairs) for total in totals]
 
-    time_job("auto-circuit", options, pairs, [as_masks(names) for names in load_circuits(options)], evaluate)
+    time_job(
+        "auto-circuit",
+        options,
+        pairs,
+        [as_masks(names) for names in load_circuits(options)],
+        evaluate,
+    )
 
 
 if __name__ == "__main__":

@@ -38,10 +38,14 @@ def main():
         means = []
         for mask in masks:
             graph.in_graph[:] = mask
-            means.append(evaluate_graph(model, graph, batches, logit_difference, quiet=True).mean().item())
+            means.append(
+                evaluate_graph(model, graph, batches, logit_difference, quiet=True).mean().item()
+            )
         return means
 
-    time_job("EAP-IG", options, pairs, [as_mask(names) for names in load_circuits(options)], evaluate)
+    time_job(
+        "EAP-IG", options, pairs, [as_mask(names) for names in load_circuits(options)], evaluate
+    )
 
 
 if __name__ == "__main__":

@@ -18,9 +18,13 @@ def parse_options(about):
     parser = argparse.ArgumentParser(description=about)
     parser.add_argument("peer", type=Path, help="a checkout of the peer")
     parser.add_argument("circuit", type=Path, help="a circuit in EAP-IG's JSON")
-    parser.add_argument("prompts", type=Path, help="JSON Lines with clean, corrupt, answer and distractor")
+    parser.add_argument(
+        "prompts", type=Path, help="JSON Lines with clean, corrupt, answer and distractor"
+    )
     parser.add_argument("job", choices=("one", "curve", "shuffles"))
-    parser.add_argument("shuffles", nargs="*", type=Path, help="for `shuffles`: the circuits to run")
+    parser.add_argument(
+        "shuffles", nargs="*", type=Path, help="for `shuffles`: the circuits to run"
+    )
     parser.add_argument("--model", default="gpt2", help="its name in TransformerLens")
     parser.add_argument("--pairs", type=int, help="use only the first PAIRS pairs")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16, 32])
@@ -54,7 +58,9 @@ def load_pairs(options, model):
 
 def load_circuits(options):
     """Each circuit of the job, as a list of EAP-IG's edge names."""
-    files = [json.loads(path.read_text())["edges"] for path in options.shuffles or [options.circuit]]
+    files = [
+        json.loads(path.read_text())["edges"] for path in options.shuffles or [options.circuit]
+    ]
     if options.job != "curve":
         return [[name for name, edge in edges.items() if edge["in_graph"]] for edges in files]
     (edges,) = files
@@ -89,7 +95,9 @@ def time_job(peer, options, pairs, circuits, evaluate):
         "pairs": len(pairs),
         "circuits": len(circuits),
         "threads": options.threads,
-        "allocator": {name: value for name, value in os.environ.items() if name.startswith("MALLOC_")},
+        "allocator": {
+            name: value for name, value in os.environ.items() if name.startswith("MALLOC_")
+        },
         "trial_seconds": trials,
         "batch_size": best,
         "seconds": seconds,

@@ -20,7 +20,11 @@ class Terminal:
         self.resize(columns, lines)
         self.screen, self.received, self._fed = pyte.Screen(columns, lines), b"", 0
         self._stream = pyte.ByteStream(self.screen)
-        inherited = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "LINES", "LC_ALL")}
+        inherited = {
+            key: value
+            for key, value in os.environ.items()
+            if key not in ("COLUMNS", "LINES", "LC_ALL")
+        }
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
             [*map(str, command)],
@@ -87,6 +91,8 @@ class Terminal:
 
     def finish(self, seconds=30):
         deadline = time.monotonic() + seconds
-        while self.master is not None and self.process.poll() is None and time.monotonic() < deadline:
+        while (
+            self.master is not None and self.process.poll() is None and time.monotonic() < deadline
+        ):
             self.read(0.05)
         return self.process.wait(max(deadline - time.monotonic(), 0.1))

@@ -20,13 +20,17 @@ Arguments = argparse.Namespace
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, example: str, about: str = "", usage: str | None = None) -> None:
+    def __init__(
+        self, command: str, example: str, about: str = "", usage: str | None = None
+    ) -> None:
         super().__init__(
             prog=f"circuit-review {command}".strip(),
             usage=usage,
             description=about or COMMANDS[command][0].upper() + COMMANDS[command][1:] + ".",
             epilog="examples:\n  " + example.replace("\n", "\n  "),
-            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=80, max_help_position=28),
+            formatter_class=partial(
+                argparse.RawDescriptionHelpFormatter, width=80, max_help_position=28
+            ),
             allow_abbrev=False,
         )
 
@@ -38,25 +42,51 @@ class Parser(argparse.ArgumentParser):
 
     def add_format(self, *formats: str) -> None:
         names = formats or ("text", "json")
-        self.add_argument("--format", choices=names, default="text", type=str.lower, metavar="F", help=", ".join(names))
+        self.add_argument(
+            "--format",
+            choices=names,
+            default="text",
+            type=str.lower,
+            metavar="F",
+            help=", ".join(names),
+        )
 
     def add_gate_options(self) -> None:
         group = self.add_argument_group("what must hold")
-        group.add_argument("--strict", action="store_true", help="block a bundle that lacks a file that it cites")
-        group.add_argument("--min-level", type=_level, metavar="LEVEL", help="pattern, contributor, slice or stable")
-        group.add_argument("--negative-cases", metavar="DIR", help="also run the eight negative cases in DIR")
+        group.add_argument(
+            "--strict", action="store_true", help="block a bundle that lacks a file that it cites"
+        )
+        group.add_argument(
+            "--min-level",
+            type=_level,
+            metavar="LEVEL",
+            help="pattern, contributor, slice or stable",
+        )
+        group.add_argument(
+            "--negative-cases", metavar="DIR", help="also run the eight negative cases in DIR"
+        )
 
     def add_signoff_options(self, *names: str) -> None:
         group = self.add_argument_group("sign-offs")
-        group.add_argument("--signoffs", metavar="DIR", help="keep them in DIR, not in BUNDLE/signoffs")
+        group.add_argument(
+            "--signoffs", metavar="DIR", help="keep them in DIR, not in BUNDLE/signoffs"
+        )
         if "key" in names:
-            group.add_argument("--key", metavar="FILE", help="SSH key (default: git's signing key, else the agent's)")
+            group.add_argument(
+                "--key",
+                metavar="FILE",
+                help="SSH key (default: git's signing key, else the agent's)",
+            )
         if "signers" in names:
-            group.add_argument("--allowed-signers", metavar="FILE", help="whose keys count, in ssh-keygen's format")
+            group.add_argument(
+                "--allowed-signers", metavar="FILE", help="whose keys count, in ssh-keygen's format"
+            )
 
     def _model_group(self) -> argparse._ArgumentGroup:
         group = self.add_argument_group("running a model")
-        group.add_argument("--device", default="auto", help="cpu, cuda, mps... (default: a GPU where there is one)")
+        group.add_argument(
+            "--device", default="auto", help="cpu, cuda, mps... (default: a GPU where there is one)"
+        )
         return group
 
     def add_measuring_options(self) -> None:
@@ -65,13 +95,19 @@ class Parser(argparse.ArgumentParser):
 
     def add_replay_options(self) -> None:
         group = self._model_group()
-        group.add_argument("--pairs", metavar="FILE", help="the prompts to replay, where the bundle withholds them")
-        group.add_argument("--model", metavar="NAME", help="your own copy of the model to replay on, or a hub name")
+        group.add_argument(
+            "--pairs", metavar="FILE", help="the prompts to replay, where the bundle withholds them"
+        )
+        group.add_argument(
+            "--model", metavar="NAME", help="your own copy of the model to replay on, or a hub name"
+        )
 
 
 def gate_options(arguments: Arguments) -> Options:
     if arguments.negative_cases is not None and not os.path.isdir(arguments.negative_cases):
-        raise ReviewError(f"{arguments.negative_cases}: --negative-cases needs a folder, and there is none here")
+        raise ReviewError(
+            f"{arguments.negative_cases}: --negative-cases needs a folder, and there is none here"
+        )
     return Options(arguments.strict, arguments.min_level, None, arguments.negative_cases)
 
 
@@ -100,7 +136,9 @@ def path_suggestion(path: str) -> str:
         neighbours = os.listdir(folder or ".")
     except (OSError, ValueError):
         neighbours = []
-    return suggestion(name, neighbours if folder else [*neighbours, *COMMANDS, "--check", "--demo", "--help"])
+    return suggestion(
+        name, neighbours if folder else [*neighbours, *COMMANDS, "--check", "--demo", "--help"]
+    )
 
 
 def _level(text: str) -> Level:

@@ -66,14 +66,18 @@ def _open_circuits(paths: list[str]) -> int:
 
     if isinstance(opened, Comparison):
         return run_console(lambda: ComparisonScreen(opened), needs_ascii())
-    return run_console(lambda: CircuitScreen(scrub(os.path.basename(paths[0])), opened), needs_ascii())
+    return run_console(
+        lambda: CircuitScreen(scrub(os.path.basename(paths[0])), opened), needs_ascii()
+    )
 
 
 def _is_table(path: str) -> bool:
     from circuit_review.core.evidence.sniffing import looks_like_table
 
     with open_regular(path, path) as file:
-        return not path.lower().endswith((".json", ".json.gz")) or looks_like_table(file.read(limits.MIB))
+        return not path.lower().endswith((".json", ".json.gz")) or looks_like_table(
+            file.read(limits.MIB)
+        )
 
 
 def print_file(path: str) -> int:
@@ -93,7 +97,12 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
 
     store = signoff_store(arguments)
     settings = Settings(
-        gate_options(arguments), store, arguments.key, arguments.device, arguments.pairs, arguments.model
+        gate_options(arguments),
+        store,
+        arguments.key,
+        arguments.device,
+        arguments.pairs,
+        arguments.model,
     )
     bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
     if len(paths) == 1 and is_bundle(bundle):

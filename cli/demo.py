@@ -15,6 +15,8 @@ def scratch_copy() -> Iterator[str]:
         yield shutil.copytree(
             os.path.join(PACKAGE_ROOT, "fixtures", "bundles"),
             os.path.join(scratch, "demo"),
-            ignore=shutil.ignore_patterns("__pycache__"),  # pip compiles the bundles' source modules
+            ignore=shutil.ignore_patterns(
+                "__pycache__"
+            ),  # pip compiles the bundles' source modules
             copy_function=shutil.copyfile,
         )

@@ -83,7 +83,10 @@ def _print_graph(graph: Json) -> None:
     if baseline:
         _print_line("random pins", _scores_text(baseline))
         draws = f"{baseline['draws']} draws of {counted(baseline['features'], 'feature')}"
-        _print_line("", f"the mean of {draws}; the pins are matched or beaten in {baseline['draws_as_good']}")
+        _print_line(
+            "",
+            f"the mean of {draws}; the pins are matched or beaten in {baseline['draws_as_good']}",
+        )
     if graph["top_features"]:
         _print_line("top features", ", ".join(graph["top_features"]))
     for note in graph["notes"]:
@@ -95,10 +98,16 @@ def _print_comparison(comparison: Json) -> None:
         say("Compared: the overlap is unknown")
     else:
         say(f"Compared: {comparison['overlap']:.1%} of the features' influence overlaps")
-    for key, title in (("shared", "in both"), ("only_first", "first only"), ("only_second", "second only")):
+    for key, title in (
+        ("shared", "in both"),
+        ("only_first", "first only"),
+        ("only_second", "second only"),
+    ):
         features = comparison[key]
         if features:
-            names = [(each["first"] or each["second"])["node"] for each in features[:_FEATURES_NAMED]]
+            names = [
+                (each["first"] or each["second"])["node"] for each in features[:_FEATURES_NAMED]
+            ]
             _print_line(title, f"{counted(len(features), 'feature')}, led by {', '.join(names)}")
     for note in comparison["notes"]:
         _print_line("note", note)

@@ -18,11 +18,17 @@ GREEN, RED, BOLD, DIM = "32", "31", "1", "2"
 
 def needs_ascii() -> bool:
     encodings = (locale.getencoding(), getattr(sys.stdout, "encoding", None) or "utf-8")
-    return bool(os.environ.get("CIRCUIT_REVIEW_ASCII")) or any("utf" not in name.lower() for name in encodings)
+    return bool(os.environ.get("CIRCUIT_REVIEW_ASCII")) or any(
+        "utf" not in name.lower() for name in encodings
+    )
 
 
 def has_colour() -> bool:
-    return bool(sys.stdout and sys.stdout.isatty()) and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
+    return (
+        bool(sys.stdout and sys.stdout.isatty())
+        and not os.getenv("NO_COLOR")
+        and os.getenv("TERM") != "dumb"
+    )
 
 
 def plain(text: str) -> str:
@@ -65,6 +71,7 @@ def show(lines: "list[Line]") -> None:
 
     colours = ColorSystem.STANDARD if has_colour() else None
     drawn = (
-        "".join(s.style.render(s.text, color_system=colours) if s.style else s.text for s in each) for each in lines
+        "".join(s.style.render(s.text, color_system=colours) if s.style else s.text for s in each)
+        for each in lines
     )
     write("".join(text.rstrip().replace("##[", "##\\[") + "\n" for text in drawn))

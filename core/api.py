@@ -36,7 +36,10 @@ def run(
     """Check a bundle afresh, with the eight negative cases: its own, else those in `negative_cases`, else ours."""
     folder = None if negative_cases is None else os.fspath(negative_cases)
     return _check(
-        fixture, out, Options(strict, parse_level(min_level) if min_level else None, True, folder), use_cache=False
+        fixture,
+        out,
+        Options(strict, parse_level(min_level) if min_level else None, True, folder),
+        use_cache=False,
     )
 
 
@@ -49,8 +52,12 @@ def run_attribution_bundle(
     min_level: str | None = None,
 ) -> Json:
     """Check a bundle without the negative cases, reusing the result for the same bytes where there is one."""
-    return _check(bundle, out, Options(strict, parse_level(min_level) if min_level else None, False), cache)
+    return _check(
+        bundle, out, Options(strict, parse_level(min_level) if min_level else None, False), cache
+    )
 
 
 def _check(bundle: Path, out: Path | None, options: Options, use_cache: bool) -> Json:
-    return report_entry(check_one(os.fspath(bundle), options, use_cache, None if out is None else os.fspath(out)))
+    return report_entry(
+        check_one(os.fspath(bundle), options, use_cache, None if out is None else os.fspath(out))
+    )

@@ -19,7 +19,10 @@ def _gate(gate: str, **codes: tuple[str, str]) -> dict[str, Code]:
 CODES = {
     **_gate(
         "schema",
-        REPLAY_FIELD_REQUIRED=("A row lacks a required field.", "Add the field, or build the bundle with `pack`."),
+        REPLAY_FIELD_REQUIRED=(
+            "A row lacks a required field.",
+            "Add the field, or build the bundle with `pack`.",
+        ),
         REPLAY_FIELD_INVALID=(
             "A row, or one of its fields, has the wrong type.",
             "Use the type that the message names; write booleans as true or false, without quotes.",
@@ -29,7 +32,10 @@ CODES = {
             "A row cites no prompt, or carries the prompt's text.",
             "Cite the prompt in `toy_prompt_ref` and delete any `prompt_body`.",
         ),
-        FEATURE_IDS_REQUIRED=("A row claims no feature.", "List the claimed features in `sparse_feature_ids`."),
+        FEATURE_IDS_REQUIRED=(
+            "A row claims no feature.",
+            "List the claimed features in `sparse_feature_ids`.",
+        ),
         FEATURE_CATALOG_REF_REQUIRED=(
             "A claimed feature is missing from the catalog.",
             "Add it to feature_catalog.json, or correct its id.",
@@ -109,8 +115,14 @@ CODES = {
             "No path leads from what is claimed to the output.",
             "Name the parts or edges that connect them; an edge of weight 0 connects nothing.",
         ),
-        GRAPH_EDGE_WEIGHT_INVALID=("An edge has no finite weight.", "Give the edge its measured weight."),
-        GRAPH_NODE_DUPLICATE=("One node id is declared twice.", "Keep one declaration, or rename the other node."),
+        GRAPH_EDGE_WEIGHT_INVALID=(
+            "An edge has no finite weight.",
+            "Give the edge its measured weight.",
+        ),
+        GRAPH_NODE_DUPLICATE=(
+            "One node id is declared twice.",
+            "Keep one declaration, or rename the other node.",
+        ),
         ERROR_NODE_BUDGET_EXCEEDED=(
             "The graph has more error nodes than the row admits.",
             "Declare the true number in `uninterpretable_error_node_budget`.",
@@ -185,7 +197,10 @@ CODES = {
             "The manifest asks for source text to be put in receipts.",
             "Set the manifest's `body_text_in_receipt` to false.",
         ),
-        SOURCE_MODULES_REQUIRED=("The bundle holds no source.", "List the analysis code under `modules`."),
+        SOURCE_MODULES_REQUIRED=(
+            "The bundle holds no source.",
+            "List the analysis code under `modules`.",
+        ),
     ),
     **_gate(
         "bundle",
@@ -209,8 +224,14 @@ CODES = {
             "The policy grants more, or demands less, than a public bundle may.",
             "Set the two `public_…` keys of `authority_ceiling` to true, and every other key to false.",
         ),
-        REPLAY_ROWS_REQUIRED=("The bundle makes no claim.", "Put one or more rows in `attribution_replays`."),
-        SECRET_DETECTED=("A file holds a credential.", "Revoke the credential, then delete it from the file."),
+        REPLAY_ROWS_REQUIRED=(
+            "The bundle makes no claim.",
+            "Put one or more rows in `attribution_replays`.",
+        ),
+        SECRET_DETECTED=(
+            "A file holds a credential.",
+            "Revoke the credential, then delete it from the file.",
+        ),
         FILE_NOT_SCANNED=(
             "Something in the folder cannot be digested and scanned for secrets.",
             "Replace it with a readable, regular, plain file that has a UTF-8 name, or delete it.",

@@ -13,7 +13,9 @@ class InputError(ReviewError):
         self.file, self.cause, self.line = file, cause, line
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.cause}" if self.line else f"{self.file}: {self.cause}"
+        return (
+            f"{self.file}:{self.line}: {self.cause}" if self.line else f"{self.file}: {self.cause}"
+        )
 
 
 class RefusedError(ReviewError):

@@ -62,7 +62,11 @@ def finite(value: object) -> float | None:
 
 def objects(value: object) -> list[tuple[int, Json]]:
     """The objects in what should be a list of them, each with its index."""
-    return [(i, item) for i, item in enumerate(value) if type(item) is dict] if isinstance(value, list) else []
+    return (
+        [(i, item) for i, item in enumerate(value) if type(item) is dict]
+        if isinstance(value, list)
+        else []
+    )
 
 
 def strings(value: object) -> list[str]:
@@ -82,6 +86,14 @@ def _indented(value: object, depth: int, newline: str) -> str:
         return _compact(value)
     inner = newline + "  "
     if isinstance(value, dict):
-        items = (f"{_compact(key)}: {_indented(item, depth - 1, inner)}" for key, item in value.items())
+        items = (
+            f"{_compact(key)}: {_indented(item, depth - 1, inner)}" for key, item in value.items()
+        )
         return "{" + inner + ("," + inner).join(items) + newline + "}"
-    return "[" + inner + ("," + inner).join(_indented(item, depth - 1, inner) for item in value) + newline + "]"
+    return (
+        "["
+        + inner
+        + ("," + inner).join(_indented(item, depth - 1, inner) for item in value)
+        + newline
+        + "]"
+    )

@@ -11,7 +11,9 @@ REDACTED = "[redacted]"
 # A word also starts after a JSON escape such as \n, whose last character is a letter.
 _JSON_ESCAPE = r"\\[bfnrt]|\\u[0-9a-fA-F]{4}"
 _START = rf"(?:^|[^A-Za-z0-9]|{_JSON_ESCAPE})"
-_START_OUTSIDE_BASE64 = rf"(?:^|[^A-Za-z0-9+/]|{_JSON_ESCAPE})"  # for prefixes that turn up in images
+_START_OUTSIDE_BASE64 = (
+    rf"(?:^|[^A-Za-z0-9+/]|{_JSON_ESCAPE})"  # for prefixes that turn up in images
+)
 _GAP = r"""[\s"'=:(\\\]]{1,8}"""
 _SLASH = r"\\?/"  # JSON may escape it
 
@@ -101,7 +103,9 @@ _NOBODYS_HOME = ("/tmp", "~")  # what containers and accounts without a home giv
 
 _SECRET = "|".join(SECRET_PATTERNS.values())
 _NEEDLE = "|".join(PRIVATE_NEEDLES.values())
-_ABSOLUTE_PATH = r"""^(?:/[\w.-]+[/.]\w|~/|[A-Za-z]:[\\/]\w|\\\\\w)|file:/|[\s"'=(]/[\w.-]+/[\w.-]"""
+_ABSOLUTE_PATH = (
+    r"""^(?:/[\w.-]+[/.]\w|~/|[A-Za-z]:[\\/]\w|\\\\\w)|file:/|[\s"'=(]/[\w.-]+/[\w.-]"""
+)
 _ESCAPED_ASCII = r"\\u00[2-7]"
 _END_OF_RUN = r"</(?:\w:)?t></(?:\w:)?r>"  # Office files cut their text wherever its style changes
 # Most files hold no key, and a looser pattern shows that sooner: it asks for no start of a word,
@@ -121,7 +125,9 @@ def _compiled(pattern: str) -> Any:
 
 
 def _kind(patterns: dict[str, str], data: bytes) -> str | None:
-    return next((kind for kind, pattern in patterns.items() if _compiled(pattern).search(data)), None)
+    return next(
+        (kind for kind, pattern in patterns.items() if _compiled(pattern).search(data)), None
+    )
 
 
 def _is_placeholder(found: bytes) -> bool:
@@ -145,7 +151,11 @@ def _encoded(text: str) -> bytes:
 
 def plain_ascii(data: bytes) -> bytes:
     """The data with its ASCII text whole, though stored in UTF-16 or UTF-32, as JSON escapes or as styled runs."""
-    data = re.sub(rb"\\u00([2-7][0-9a-fA-F])", lambda code: bytes([int(code[1], 16)]), data.replace(b"\0", b""))
+    data = re.sub(
+        rb"\\u00([2-7][0-9a-fA-F])",
+        lambda code: bytes([int(code[1], 16)]),
+        data.replace(b"\0", b""),
+    )
     return re.sub(rf"{_END_OF_RUN}(?:<[^<>\n]*>)+".encode(), b"", data)
 
 
@@ -205,7 +215,9 @@ def redact(text: str) -> str:
 
 def scrub(text: str) -> str:
     """A message or a path that the user typed, without the words that hold a secret."""
-    if not re.search(r"[\w-]{19}|PRIVATE KEY", text) or not secret_kind(text):  # the first test spares loading RE2
+    if not re.search(r"[\w-]{19}|PRIVATE KEY", text) or not secret_kind(
+        text
+    ):  # the first test spares loading RE2
         return text
     cleaned = re.sub(r"[^\s/]+", lambda word: REDACTED if secret_kind(word[0]) else word[0], text)
     return REDACTED if secret_kind(cleaned) else cleaned
@@ -224,10 +236,20 @@ def quote(value: object) -> str:
 
 
 def type_name(value: object) -> str:
-    names = {str: "text", bool: "a boolean", int: "a whole number", float: "a number", list: "a list"}
+    names = {
+        str: "text",
+        bool: "a boolean",
+        int: "a whole number",
+        float: "a number",
+        list: "a list",
+    }
     return "null" if value is None else names.get(type(value), "an object")
 
 
 def visible(text: str) -> str:
     """Spell out control, bidi and other unprintable characters, so that data cannot steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )

@@ -61,7 +61,9 @@ class Entry(NamedTuple):
     @property
     def has_problem(self) -> bool:
         """It is undecided for some other reason than that nobody has looked yet."""
-        return self.needs_attention and (self.status != Status.PASS or self.signoff is not SignoffState.NOT_SIGNED)
+        return self.needs_attention and (
+            self.status != Status.PASS or self.signoff is not SignoffState.NOT_SIGNED
+        )
 
 
 def _signoff_state(path: str, review: Review, store: Store) -> SignoffState:
@@ -80,13 +82,17 @@ def queue_entry(options: Options, store: Store, use_cache: bool, path: str) -> E
     level = min(filter(None, (row.level for row in review.rows)), key=level_rank, default=None)
     level_text = level or max((row.level_text for row in review.rows), default="no evidence")
     gates, findings = tuple(review.failing_gates), review.findings[:_FINDINGS_KEPT]
-    return Entry(path, review.status, review.summary, gates, level, level_text, signoff, findings, stamp)
+    return Entry(
+        path, review.status, review.summary, gates, level, level_text, signoff, findings, stamp
+    )
 
 
 class Queue:
     """Enter it to start the work. `notify` is called from another thread whenever `take` has news."""
 
-    def __init__(self, paths: list[str], options: Options, store: Store, use_cache: bool = True) -> None:
+    def __init__(
+        self, paths: list[str], options: Options, store: Store, use_cache: bool = True
+    ) -> None:
         self.paths, self._store = paths, store
         self.notify: Callable[[], object] = lambda: None
         self.favourite: str | None = None  # looked at in every round, however long the queue is
@@ -98,7 +104,9 @@ class Queue:
     def __enter__(self) -> Self:
         self._pool = start_pool(core_count(), niceness=10)
         for _ in range(core_count()):
-            self._pool.submit(int)  # processes cannot be started safely once the console holds the terminal
+            self._pool.submit(
+                int
+            )  # processes cannot be started safely once the console holds the terminal
         threading.Thread(target=self._serve, daemon=True).start()
         return self
 
@@ -131,7 +139,10 @@ class Queue:
             for path in chain(filter(None, [self.favourite]), islice(turns, len(bundles))):
                 if path not in changed and fingerprint(path, self._store) != self._seen[path]:
                     changed.append(path)
-                if path != self.favourite and time.thread_time() - started > BUSY_SHARE * POLL_SECONDS:
+                if (
+                    path != self.favourite
+                    and time.thread_time() - started > BUSY_SHARE * POLL_SECONDS
+                ):
                     break
             rest = (time.thread_time() - started) / BUSY_SHARE - POLL_SECONDS
             self._check(changed)
@@ -152,7 +163,12 @@ class Queue:
                 if isinstance(done.exception(), BrokenExecutor):
                     stamp = fingerprint(path, self._store)
                     self._publish(
-                        Entry(path, Status.ERROR, "its worker was killed; open it to retry", fingerprint=stamp)
+                        Entry(
+                            path,
+                            Status.ERROR,
+                            "its worker was killed; open it to retry",
+                            fingerprint=stamp,
+                        )
                     )
                 else:
                     self._publish(done.result())

@@ -29,7 +29,9 @@ def column_name(text: str) -> str:
     return re.sub(r"(?<=[a-z])-(?=[a-z])|\s+", "_", scrub(text).strip().lower()).replace(",", ".")
 
 
-def read_records(text: str, file: str, expected: Collection[str], verbatim: bool = False) -> Records:
+def read_records(
+    text: str, file: str, expected: Collection[str], verbatim: bool = False
+) -> Records:
     """`expected` names columns by which to know the header. `verbatim` keeps the spaces around a cell."""
     first, *rest = record_batches(io.StringIO(text, newline=""), file, expected, verbatim)
     for batch in rest:
@@ -47,7 +49,9 @@ def record_batches(
     head = list(islice(lines, _LINES_ABOVE_HEADER)) or [""]
     start = "".join(head).lstrip()
     if re.match(r'\[\s*\{|\{\s*"[^"]*"\s*:\s*\{\s*"0"', start):
-        raise InputError(file, 'needs one record on each line (in pandas, `orient="records", lines=True`)', 1)
+        raise InputError(
+            file, 'needs one record on each line (in pandas, `orient="records", lines=True`)', 1
+        )
     if start.startswith("{"):
         batches = _json_batches(chain(head, lines), file)
     else:
@@ -56,7 +60,9 @@ def record_batches(
     for batch in batches:
         count += len(batch.lines)
         if len(batch.columns) > limits.COLUMNS or count > limits.PAIRS:
-            raise InputError(file, f"is past the limit of {limits.PAIRS:,} pairs and {limits.COLUMNS} columns")
+            raise InputError(
+                file, f"is past the limit of {limits.PAIRS:,} pairs and {limits.COLUMNS} columns"
+            )
         yield batch
 
 
@@ -65,12 +71,18 @@ def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
 
     def matches(choice: tuple[int, str]) -> int:
         line, separator = head[choice[0]], choice[1]
-        if separator == " " and not line.startswith('"'):  # only R separates by spaces, and it quotes
+        if separator == " " and not line.startswith(
+            '"'
+        ):  # only R separates by spaces, and it quotes
             return 0
         cells = line.split(separator, limits.COLUMNS)
-        return sum(column_name(cell.strip().strip('"')) in expected for cell in cells if len(cell) < 100)
+        return sum(
+            column_name(cell.strip().strip('"')) in expected for cell in cells if len(cell) < 100
+        )
 
-    return max(((number, separator) for number in range(len(head)) for separator in ",;\t| "), key=matches)
+    return max(
+        ((number, separator) for number in range(len(head)) for separator in ",;\t| "), key=matches
+    )
 
 
 def _csv_batches(
@@ -91,7 +103,9 @@ def _csv_batches(
         while True:
             for line, row in batch:
                 if "".join(row[len(header) :]).strip():
-                    raise InputError(file, f"has {len(row)} cells here, and {len(header)} in its header", line)
+                    raise InputError(
+                        file, f"has {len(row)} cells here, and {len(header)} in its header", line
+                    )
                 row += [""] * (len(header) - len(row))
             columns = {name: [row[place] for _, row in batch] for name, place in places.items()}
             if not verbatim:
@@ -135,7 +149,12 @@ def _json_batches(stream: Iterable[str], file: str) -> Iterator[Records]:
             names |= added
             if len(names) > limits.COLUMNS:
                 raise InputError(file, f"is past the limit of {limits.COLUMNS} columns", number)
-            records.append({names[key]: "" if value is None else str(value).strip() for key, value in record.items()})
+            records.append(
+                {
+                    names[key]: "" if value is None else str(value).strip()
+                    for key, value in record.items()
+                }
+            )
             if len(records[-1]) < len(record):
                 raise InputError(file, "has two keys that differ only in case or spacing", number)
         first_line = first_line or batch[0][0]

@@ -20,7 +20,9 @@ def open_regular(path: str, name: str, flags: int = 0) -> BufferedReader:
     """Open a regular file. A FIFO or a device is refused without waiting on it."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
-            raise InputError(name, "is a folder, not a file" if os.path.isdir(path) else "is not a regular file")
+            raise InputError(
+                name, "is a folder, not a file" if os.path.isdir(path) else "is not a regular file"
+            )
         return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags), "rb")
     except OSError as error:
         raise InputError(name, f"cannot be read: {os_cause(error)}") from None
@@ -68,7 +70,9 @@ def state_path(*parts: str) -> str:
 
 def _user_path(variable: str, default: str, parts: tuple[str, ...]) -> str:
     base = os.environ.get(variable, "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "circuit-review", *parts)
+    return os.path.join(
+        base if os.path.isabs(base) else os.path.expanduser(default), "circuit-review", *parts
+    )
 
 
 def is_inside(path: str, folder: str) -> bool:

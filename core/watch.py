@@ -17,7 +17,12 @@ def fingerprint(bundle: str, store: Store) -> int:
     stamps: list[object] = []
     with suppress(InputError):
         folder = Folder(bundle)
-        stamps += [*folder.files.items(), *folder.undigested.items(), *folder.links.items(), *folder.faults]
+        stamps += [
+            *folder.files.items(),
+            *folder.undigested.items(),
+            *folder.links.items(),
+            *folder.faults,
+        ]
     for path in filter(None, store):
         with suppress(OSError):
             stamps.append((path, os.stat(path).st_mtime_ns))

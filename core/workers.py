@@ -51,7 +51,9 @@ def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    return ProcessPoolExecutor(workers, get_context("fork" if FORKS else "spawn"), _serve_parent, (niceness,))
+    return ProcessPoolExecutor(
+        workers, get_context("fork" if FORKS else "spawn"), _serve_parent, (niceness,)
+    )
 
 
 def stop_pool(pool: "ProcessPoolExecutor") -> None:
@@ -87,7 +89,11 @@ def map_paths(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result
     for done, path in enumerate(paths):
         left = len(paths) - done
         workers = min(core_count(), left)
-        if done and workers > 1 and (time.monotonic() - started) / done * left > _POOL_PAYS_FROM_SECONDS:
+        if (
+            done
+            and workers > 1
+            and (time.monotonic() - started) / done * left > _POOL_PAYS_FROM_SECONDS
+        ):
             return results + _in_pool(job, paths[done:], workers)
         results.append(job(path))
     return results
@@ -99,10 +105,15 @@ def _in_pool(job: Callable[[str], Result], paths: Sequence[str], workers: int) -
     pool = start_pool(workers)
     try:
         size = max(len(paths) // (workers * 8), 1)
-        batches = [pool.submit(_batch, job, paths[start : start + size]) for start in range(0, len(paths), size)]
+        batches = [
+            pool.submit(_batch, job, paths[start : start + size])
+            for start in range(0, len(paths), size)
+        ]
         return [result for batch in batches for result in batch.result()]
     except BrokenExecutor:
-        raise ReviewError("a worker process was killed, perhaps for lack of memory; give fewer paths at once") from None
+        raise ReviewError(
+            "a worker process was killed, perhaps for lack of memory; give fewer paths at once"
+        ) from None
     finally:
         stop_pool(pool)
 

@@ -4,7 +4,14 @@ import json
 import random
 
 from circuit_review.core.claims.circuit import Circuit, Edge
-from circuit_review.core.claims.components import EMBEDDING, LOGITS, Kind, ModelShape, depth, parse_component
+from circuit_review.core.claims.components import (
+    EMBEDDING,
+    LOGITS,
+    Kind,
+    ModelShape,
+    depth,
+    parse_component,
+)
 
 SMALL = ModelShape(3, 4)
 
@@ -16,7 +23,9 @@ def edge(text):
 def all_edges(shape):
     receivers = []
     for each in (*shape.components(), LOGITS):
-        receivers += [each._replace(input=letter) for letter in "qkv"] if each.kind is Kind.HEAD else [each]
+        receivers += (
+            [each._replace(input=letter) for letter in "qkv"] if each.kind is Kind.HEAD else [each]
+        )
     senders = (EMBEDDING, *shape.components())
     return [
         Edge(source, target)
@@ -56,17 +65,30 @@ def drawn_name(part):
 def hook_name(part, layers, receives):
     block = "blocks.{l}.hook_mlp_in[:]" if receives else "blocks.{l}.hook_mlp_out[:]"
     heads = ("blocks.{l}.attn.hook_result[:, :, {h}]", "blocks.{l}.hook_{i}_input[:, :, {h}]")
-    return _spell(part, "blocks.0.hook_resid_pre[:]", f"blocks.{layers - 1}.hook_resid_post[:]", block, *heads)
+    return _spell(
+        part, "blocks.0.hook_resid_pre[:]", f"blocks.{layers - 1}.hook_resid_post[:]", block, *heads
+    )
 
 
 def eap_document(circuit):
     shape, members = circuit.shape, set(circuit.edges)
     used = {end.node for each in members for end in each}
     return {
-        "cfg": {"n_layers": shape.layers, "n_heads": shape.heads, "parallel_attn_mlp": shape.parallel, "d_model": 8},
-        "nodes": {eap_name(each): {"in_graph": each in used} for each in (EMBEDDING, *shape.components(), LOGITS)},
+        "cfg": {
+            "n_layers": shape.layers,
+            "n_heads": shape.heads,
+            "parallel_attn_mlp": shape.parallel,
+            "d_model": 8,
+        },
+        "nodes": {
+            eap_name(each): {"in_graph": each in used}
+            for each in (EMBEDDING, *shape.components(), LOGITS)
+        },
         "edges": {
-            "->".join(map(eap_name, each)): {"score": circuit.scores.get(each, 0.0), "in_graph": each in members}
+            "->".join(map(eap_name, each)): {
+                "score": circuit.scores.get(each, 0.0),
+                "in_graph": each in members,
+            }
             for each in all_edges(shape)
         },
     }

@@ -23,7 +23,12 @@ def home(tmp_path_factory, tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("XDG_", "SSH_", "GIT_", "HF_")) or name in ("NO_COLOR", "VISUAL"):
             monkeypatch.delenv(name)
-    for name, value in {"HOME": folder, "GIT_CONFIG_NOSYSTEM": 1, "HF_HUB_OFFLINE": 1, "LC_ALL": "C.UTF-8"}.items():
+    for name, value in {
+        "HOME": folder,
+        "GIT_CONFIG_NOSYSTEM": 1,
+        "HF_HUB_OFFLINE": 1,
+        "LC_ALL": "C.UTF-8",
+    }.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("CIRCUIT_REVIEW_ASCII", "")  # so that `--ascii` is undone
     monkeypatch.setattr("locale.getencoding", lambda: "UTF-8")
@@ -47,7 +52,11 @@ def copy(tmp_path):
 
     def make(name="toy", to=None):
         shutil.rmtree(folder := tmp_path / (to or name), ignore_errors=True)
-        return shutil.copytree(FORMAT_1.get(name) or BUNDLES / name, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        return shutil.copytree(
+            FORMAT_1.get(name) or BUNDLES / name,
+            folder,
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
 
     return make
 
@@ -70,7 +79,21 @@ def new_key(tmp_path, signers):
     def make(*names, passphrase=""):
         path = tmp_path / f"key{len([*tmp_path.glob('key*.pub')])}"
         subprocess.run(
-            ["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-C", "", "-f", path], check=True
+            [
+                "ssh-keygen",
+                "-q",
+                "-t",
+                "ed25519",
+                "-a",
+                "1",
+                "-N",
+                passphrase,
+                "-C",
+                "",
+                "-f",
+                path,
+            ],
+            check=True,
         )
         with signers.open("a") as file:
             file.writelines(f"{name} {path.with_suffix('.pub').read_text()}" for name in names)
@@ -82,7 +105,9 @@ def new_key(tmp_path, signers):
 @pytest.fixture
 def agent(monkeypatch):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
-        process = subprocess.Popen(["ssh-agent", "-D", "-a", f"{folder}/socket"], stdout=subprocess.PIPE)
+        process = subprocess.Popen(
+            ["ssh-agent", "-D", "-a", f"{folder}/socket"], stdout=subprocess.PIPE
+        )
         process.stdout.readline()
         monkeypatch.setenv("SSH_AUTH_SOCK", f"{folder}/socket")
         yield lambda key: subprocess.run(["ssh-add", "-q", key], check=True)
@@ -94,7 +119,18 @@ def agent(monkeypatch):
 def sign(cli, bundle):
     def run(name, key=None, decision="approve", *more):
         keys = ["--key", key] if key else []
-        return cli("sign", bundle, "--decision", decision, "--reviewer", name, "--note", "why", *keys, *more)
+        return cli(
+            "sign",
+            bundle,
+            "--decision",
+            decision,
+            "--reviewer",
+            name,
+            "--note",
+            "why",
+            *keys,
+            *more,
+        )
 
     return run
 

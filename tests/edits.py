@@ -32,7 +32,10 @@ ROW_EDITS = [
     ("graph_nodes", [], f"{EDGES} {NO_PATH} GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("graph_screenshot_only", True, EDGES),
     ("machine_readable_edges_present", False, EDGES),
-    *((SCORE, bad, "APPROXIMATION_SCORE_REQUIRED") for bad in (1.01, -0.01, math.nan, True, "0.5", None, 10**400)),
+    *(
+        (SCORE, bad, "APPROXIMATION_SCORE_REQUIRED")
+        for bad in (1.01, -0.01, math.nan, True, "0.5", None, 10**400)
+    ),
     *((SCORE, good, "") for good in (0, 1, 1.0)),
     ("feature_visualization_summary_refs", [" "], "FEATURE_VIS_SUMMARY_REQUIRED"),
     ("causal_inhibition_delta_ref", "", "CAUSAL_DELTA_REQUIRED"),
@@ -48,20 +51,31 @@ ROW_EDITS = [
     ("body_in_receipt", True, "BODY_RECEIPT_BOUNDARY_REQUIRED"),
     *(
         ("extra", private, "PRIVATE_OR_RAW_BODY_FORBIDDEN")
-        for private in ("/home/ada/x", ["C:\\Users\\ada"], {"a": "/Users/ada"}, {"raw_activation_tensor": 1})
+        for private in (
+            "/home/ada/x",
+            ["C:\\Users\\ada"],
+            {"a": "/Users/ada"},
+            {"raw_activation_tensor": 1},
+        )
     ),
     ("extra", "a task-specific, risk-free label", ""),
     ("graph_edges/2/target", "nowhere", "GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("graph_edges/2/source", DELETE, "GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("graph_edges/1/weight", 0, NO_PATH),
     ("graph_edges/1/target", "token_1", NO_PATH),
-    *(("graph_edges/2/weight", bad, "GRAPH_EDGE_WEIGHT_INVALID") for bad in (DELETE, math.inf, "0.1", True)),
+    *(
+        ("graph_edges/2/weight", bad, "GRAPH_EDGE_WEIGHT_INVALID")
+        for bad in (DELETE, math.inf, "0.1", True)
+    ),
     ("graph_nodes/0/node_id", "hidden_1", "GRAPH_NODE_DUPLICATE GRAPH_EDGE_ENDPOINT_UNRESOLVED"),
     ("uninterpretable_error_node_budget", 0, "ERROR_NODE_BUDGET_EXCEEDED"),
     ("claim_level", "readable pattern", "CLAIM_LEVEL_OVERSTATED"),
 ]
 TOY, BAD_SPEC = "toy_transformer_runtime", "TOY_TRANSFORMER_SPEC_INVALID"
-WINNER, RUNTIME = "TOY_TRANSFORMER_DECLARED_TOP_FEATURE_MISMATCH", "TOY_TRANSFORMER_RUNTIME_REQUIRED"
+WINNER, RUNTIME = (
+    "TOY_TRANSFORMER_DECLARED_TOP_FEATURE_MISMATCH",
+    "TOY_TRANSFORMER_RUNTIME_REQUIRED",
+)
 IDS, VERIFICATION = "SELECTED_PATTERN_IDS_MISMATCH", "BODY_IMPORT_VERIFICATION_REQUIRED"
 FILE_EDITS = [
     (ROWS, "attribution_replays/1/replay_id", "token-1-via-unit-1", f"REPLAY_ID_DUPLICATE {IDS}"),
@@ -71,16 +85,34 @@ FILE_EDITS = [
     (ROWS, TOY, DELETE, "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
     (ROWS, TOY, [], BAD_SPEC),
     *((ROWS, f"{TOY}/token_ids", bad, BAD_SPEC) for bad in ([], 1, [3], [-1], [True], [0.0])),
-    *((ROWS, f"{TOY}/embeddings", bad, BAD_SPEC) for bad in (1, [], [[]], [1], [[1.0]], [[1e308, 1e308]] * 3)),
+    *(
+        (ROWS, f"{TOY}/embeddings", bad, BAD_SPEC)
+        for bad in (1, [], [[]], [1], [[1.0]], [[1e308, 1e308]] * 3)
+    ),
     (ROWS, f"{TOY}/target_logit_index", 2, BAD_SPEC),
     (ROWS, f"{TOY}/layer1/1", DELETE, BAD_SPEC),
     (ROWS, f"{TOY}/layer1/1", [0.1, 0.2], BAD_SPEC),
     *((ROWS, f"{TOY}/layer2/0/0", bad, BAD_SPEC) for bad in (math.nan, True, "1")),
     (ROWS, f"{TOY}/expected_top_feature_by_attribution", "toy_hidden_feature_0", WINNER),
     (ROWS, f"{TOY}/expected_top_feature_by_ablation", DELETE, WINNER),
-    (ROWS, f"{TOY}/layer2/0/1", -0.35, f"{WINNER} {RUNTIME}"),  # saturation: ablation picks unit 0, attribution 1
-    (ROWS, f"{TOY}/layer2", [[0, -0.1], [0, 0.2720958], [0, 0]], f"{WINNER} {RUNTIME}"),  # the terms cancel
-    (ROWS, f"{TOY}/layer2", [[0, 8e-7], [0, 2e-6], [0, -1.5e-6]], f"{WINNER} {RUNTIME}"),  # no unit moves it alone
+    (
+        ROWS,
+        f"{TOY}/layer2/0/1",
+        -0.35,
+        f"{WINNER} {RUNTIME}",
+    ),  # saturation: ablation picks unit 0, attribution 1
+    (
+        ROWS,
+        f"{TOY}/layer2",
+        [[0, -0.1], [0, 0.2720958], [0, 0]],
+        f"{WINNER} {RUNTIME}",
+    ),  # the terms cancel
+    (
+        ROWS,
+        f"{TOY}/layer2",
+        [[0, 8e-7], [0, 2e-6], [0, -1.5e-6]],
+        f"{WINNER} {RUNTIME}",
+    ),  # no unit moves it alone
     (CATALOG, "features/0/private_model_weights_exported", True, "PRIVATE_WEIGHTS_FORBIDDEN"),
     (CATALOG, "features/5/raw_activation_dump_exported", True, "RAW_ACTIVATION_DUMP_FORBIDDEN"),
     (CATALOG, "features/0/public_label", TOKEN, "SECRET_DETECTED"),
@@ -93,12 +125,22 @@ FILE_EDITS = [
     (PROTOCOL, "selected_pattern_ids/5", DELETE, IDS),
     (PROTOCOL, "selected_pattern_ids", DELETE, ""),
     (PROTOCOL, "circuit_review_format", 2, "BUNDLE_UNUSABLE"),
-    (POLICY, "authority_ceiling/public_runtime_receipt_required", DELETE, "AUTHORITY_CEILING_REQUIRED"),
+    (
+        POLICY,
+        "authority_ceiling/public_runtime_receipt_required",
+        DELETE,
+        "AUTHORITY_CEILING_REQUIRED",
+    ),
     (POLICY, "authority_ceiling/anything_else", 0, "AUTHORITY_CEILING_REQUIRED"),
     (MANIFEST, "modules", [], "SOURCE_MODULES_REQUIRED"),
     (MANIFEST, "modules/0", 1, "SOURCE_MODULE_IMPORT_INVALID"),
     (MANIFEST, "body_text_in_receipt", True, "SOURCE_BODY_TEXT_IN_RECEIPT_FORBIDDEN"),
-    (MANIFEST, "modules/0/body_text_in_receipt", True, "SOURCE_MODULE_BODY_TEXT_IN_RECEIPT_FORBIDDEN"),
+    (
+        MANIFEST,
+        "modules/0/body_text_in_receipt",
+        True,
+        "SOURCE_MODULE_BODY_TEXT_IN_RECEIPT_FORBIDDEN",
+    ),
     (MANIFEST, "modules/0/target_ref", "moved/from/source_modules/toy_analysis.py", ""),
 ]
 OFF, CHANGED = "GRAPH_EDGE_NOT_IN_EVIDENCE", "CLAIM_CHANGED_AFTER_FREEZE"
@@ -110,7 +152,12 @@ EVIDENCE_EDITS = [
     ("v1-graph", SCORE, 0.99, "REPLACEMENT_SCORE_MISMATCH"),
     ("v1-graph", SCORE, None, "APPROXIMATION_SCORE_REQUIRED"),
     ("v1-graph", "attribution_graph_ref", "absent.json", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
-    ("v1-measured", "causal_intervention_receipt_ref", "absent.csv", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"),
+    (
+        "v1-measured",
+        "causal_intervention_receipt_ref",
+        "absent.csv",
+        "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED",
+    ),
     ("v1-measured", "graph_edges/0/weight", 0.99, OFF),
     ("v1-measured", "graph_edges/2", DELETE, OFF),
     ("v1-measured", "graph_edges/2/target", "logit", OFF),
@@ -119,7 +166,16 @@ EVIDENCE_EDITS = [
     ("v1-measured", "claim_level", "local causal contributor", ""),
     *(
         ("v1-measured", f"claim/{key}", ["x"], CHANGED)
-        for key in ("wording", "candidate", "receivers", "receiver_input", "rival", "position", "doses", "exclusions")
+        for key in (
+            "wording",
+            "candidate",
+            "receivers",
+            "receiver_input",
+            "rival",
+            "position",
+            "doses",
+            "exclusions",
+        )
     ),
     ("v1-measured", "claim/scope/metric", "accuracy", CHANGED),
     ("v1-measured", "claim/scope/model", "a larger one", CHANGED),

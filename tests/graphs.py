@@ -13,7 +13,9 @@ def node(name, kind, layer, **more):
 
 
 def links(*triples):
-    return [{"source": source, "target": target, "weight": weight} for source, target, weight in triples]
+    return [
+        {"source": source, "target": target, "weight": weight} for source, target, weight in triples
+    ]
 
 
 def parsed(document):
@@ -22,8 +24,15 @@ def parsed(document):
 
 def random_graph(seed):
     chance = random.Random(seed)
-    kinds = ["embedding"] * 2 + [chance.choice([FEATURE, FEATURE, "lorsa", ERROR]) for _ in range(12)] + ["logit"] * 2
-    nodes = [node(f"{n}_{n + 100}_0", kind, n, token_prob=chance.uniform(0.1, 0.5)) for n, kind in enumerate(kinds)]
+    kinds = (
+        ["embedding"] * 2
+        + [chance.choice([FEATURE, FEATURE, "lorsa", ERROR]) for _ in range(12)]
+        + ["logit"] * 2
+    )
+    nodes = [
+        node(f"{n}_{n + 100}_0", kind, n, token_prob=chance.uniform(0.1, 0.5))
+        for n, kind in enumerate(kinds)
+    ]
     ids = [each["node_id"] for each in nodes]
     ends = [
         (s, t)
@@ -31,7 +40,10 @@ def random_graph(seed):
         for s in range(min(t, 14))
         if kinds[t] != ERROR and (s == 0 or chance.random() < 0.4)
     ]
-    graph = {"nodes": nodes, "links": links(*((ids[s], ids[t], chance.gauss(0, 2)) for s, t in ends))}
+    graph = {
+        "nodes": nodes,
+        "links": links(*((ids[s], ids[t], chance.gauss(0, 2)) for s, t in ends)),
+    }
     chance.shuffle(graph["links"])
     return graph | {"qParams": {"pinnedIds": chance.sample(ids, 6)}}
 
@@ -52,8 +64,22 @@ def seasons():
             node("1_5_0", FEATURE, "1", feature=26, jsNodeId="1_5-0"),
             node("2_7_0", FEATURE, "2", feature=52, clerp="seasons"),
             node("2_9_0", FEATURE, "2", feature=75),
-            node("3_41_0", "logit", "3", feature=41, token_prob=0.2, clerp='Output " summer" (p=0.200)'),
-            node("3_40_0", "logit", "3", feature=40, token_prob=0.7, clerp='Output " spring" (p=0.700)'),
+            node(
+                "3_41_0",
+                "logit",
+                "3",
+                feature=41,
+                token_prob=0.2,
+                clerp='Output " summer" (p=0.200)',
+            ),
+            node(
+                "3_40_0",
+                "logit",
+                "3",
+                feature=40,
+                token_prob=0.7,
+                clerp='Output " spring" (p=0.700)',
+            ),
         ],
         "links": links(
             ("E_11_0", "1_5_0", 3),

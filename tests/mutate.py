@@ -14,31 +14,48 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-RULES = [*sorted(ROOT.glob("core/gates/*.py")), ROOT / "core/passport/claim.py", ROOT / "core/passport/levels.py"]
-TESTS = [f"tests/test_{name}.py" for name in ("gates", "pack", "passport", "faults", "properties", "privacy")]
+RULES = [
+    *sorted(ROOT.glob("core/gates/*.py")),
+    ROOT / "core/passport/claim.py",
+    ROOT / "core/passport/levels.py",
+]
+TESTS = [
+    f"tests/test_{name}.py"
+    for name in ("gates", "pack", "passport", "faults", "properties", "privacy")
+]
 
 
 def mutations(node):
     """Ways to make a rule let more through, or to make it fire on less than it should."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Yield | ast.YieldFrom):
         yield ast.parse("yield from ()").body[0]
-    elif isinstance(node, ast.Raise) or (isinstance(node, ast.Expr) and "problems.append(" in ast.unparse(node)):
+    elif isinstance(node, ast.Raise) or (
+        isinstance(node, ast.Expr) and "problems.append(" in ast.unparse(node)
+    ):
         yield ast.Pass()
     elif isinstance(node, ast.If) and isinstance(node.test, ast.BoolOp):
         for dropped in node.test.values:
             if not any(isinstance(part, ast.NamedExpr) for part in ast.walk(dropped)):
                 kept = [value for value in node.test.values if value is not dropped]
                 yield ast.If(ast.BoolOp(node.test.op, kept), node.body, node.orelse)
-    elif isinstance(node, ast.Assign) and isinstance(table := node.value, ast.Dict) and len(table.keys) > 2:
+    elif (
+        isinstance(node, ast.Assign)
+        and isinstance(table := node.value, ast.Dict)
+        and len(table.keys) > 2
+    ):
         for dropped in range(len(table.keys)):
-            keys, values = (each[:dropped] + each[dropped + 1 :] for each in (table.keys, table.values))
+            keys, values = (
+                each[:dropped] + each[dropped + 1 :] for each in (table.keys, table.values)
+            )
             yield ast.Assign(node.targets, ast.Dict(keys, values), lineno=0)
 
 
 def mutants(path):
     tree, lines = ast.parse(path.read_text()), path.read_text().splitlines()
     for number, node in enumerate(ast.walk(tree)):
-        if isinstance(node, ast.If) and lines[node.lineno - 1].endswith("# a shortcut"):  # it saves time, and no more
+        if isinstance(node, ast.If) and lines[node.lineno - 1].endswith(
+            "# a shortcut"
+        ):  # it saves time, and no more
             continue
         for turn, replacement in enumerate(mutations(node), 1):
             changed = copy.deepcopy(tree)
@@ -55,7 +72,16 @@ def survives(mutant):
             shutil.copytree(ROOT / folder, package / folder)
         (package / "__init__.py").touch()
         (package / path).write_text(source)
-        command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", f"--basetemp={scratch}/tmp", *TESTS]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-xq",
+            "-p",
+            "no:cacheprovider",
+            f"--basetemp={scratch}/tmp",
+            *TESTS,
+        ]
         status = subprocess.run(
             command, cwd=ROOT, env=os.environ | {"PYTHONPATH": scratch}, capture_output=True
         ).returncode
@@ -67,7 +93,11 @@ def survives(mutant):
 if __name__ == "__main__":
     if not survives(("core/py.typed", "", "")):
         sys.exit("the tests fail with no rule broken")
-    broken = [mutant for path in [Path(name).resolve() for name in sys.argv[1:]] or RULES for mutant in mutants(path)]
+    broken = [
+        mutant
+        for path in [Path(name).resolve() for name in sys.argv[1:]] or RULES
+        for mutant in mutants(path)
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         unnoticed = sum(pool.map(survives, broken))
     print(f"{len(broken) - unnoticed} of {len(broken)} broken rules were noticed")

@@ -10,7 +10,12 @@ from circuit_review.tui.screens.bundle import BundleScreen
 from circuit_review.tui.settings import Settings
 from circuit_review.tui.tabs import TABS, RowTabs
 from circuit_review.tui.views.attribution import Attribution
-from circuit_review.tui.views.attribution_tabs import circuit_lines, note_lines, overview_lines, path_lines
+from circuit_review.tui.views.attribution_tabs import (
+    circuit_lines,
+    note_lines,
+    overview_lines,
+    path_lines,
+)
 from circuit_review.tui.views.excerpt import excerpt
 from circuit_review.tui.views.graph_comparison import TwoGraphs
 from circuit_review.tui.views.layer_map import map_lines
@@ -27,10 +32,17 @@ def every_tab(bundle):
     opened, lines = open_bundle(str(bundle), Settings()), []
     review, loaded = opened.inspection.review, opened.inspection.judgement
     for number in (None, *range(len(review.rows))):
-        for page in (RowTabs(opened, number, False).page(tab, 200, 60, None, set()) for tab in TABS):
+        for page in (
+            RowTabs(opened, number, False).page(tab, 200, 60, None, set()) for tab in TABS
+        ):
             lines += [*page.head, *map(page.line_at, range(page.length))]
-    places = [(loaded.rows_at[0], f"/{loaded.rows_at[1]}/{number}") for number in range(len(review.rows))]
-    for file, pointer in [*places, *((finding.file, finding.pointer) for finding in review.findings)]:
+    places = [
+        (loaded.rows_at[0], f"/{loaded.rows_at[1]}/{number}") for number in range(len(review.rows))
+    ]
+    for file, pointer in [
+        *places,
+        *((finding.file, finding.pointer) for finding in review.findings),
+    ]:
         if file in loaded.documents:
             lines += excerpt(loaded.documents[file], pointer, 200)[0]
     return text_of(lines)
@@ -39,11 +51,20 @@ def every_tab(bundle):
 def every_view(graph):
     """The same for the explorer."""
     view = Attribution(graph)
-    lines = [*view.header("graph", 80), *overview_lines(view, 80), *path_lines(view, 80), *circuit_lines(view, 80, 20)]
+    lines = [
+        *view.header("graph", 80),
+        *overview_lines(view, 80),
+        *path_lines(view, 80),
+        *circuit_lines(view, 80, 20),
+    ]
     lines += [*note_lines(view, 80), *TwoGraphs(("a", "b"), (view, view)).header(80)]
     lines += map_lines(graph, 0 if graph.nodes else None, 80, 20)
     for node in range(len(graph.nodes)):
-        lines += [view.node_line(node, 80), *around(view, Walk(node), 80, 20, True), line(view.link(node) or "")]
+        lines += [
+            view.node_line(node, 80),
+            *around(view, Walk(node), 80, 20, True),
+            line(view.link(node) or ""),
+        ]
     return text_of(lines)
 
 

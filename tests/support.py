@@ -17,7 +17,11 @@ ROOT = Path(__file__).parent.parent
 BUNDLES = ROOT / "fixtures/bundles"
 FORMAT_1 = {f"v1-{name}": ROOT / "tests/stored/v1" / name for name in ("measured", "graph")}
 CLAIMS = "circuit_claims.json"
-ROWS, CATALOG, PROTOCOL = "attribution_replays.json", "feature_catalog.json", "attribution_protocol.json"
+ROWS, CATALOG, PROTOCOL = (
+    "attribution_replays.json",
+    "feature_catalog.json",
+    "attribution_protocol.json",
+)
 POLICY, MANIFEST = "intervention_policy.json", "source_module_manifest.json"
 DOCUMENTS = (ROWS, CATALOG, PROTOCOL, POLICY, MANIFEST)
 DELETE = object()
@@ -29,8 +33,27 @@ json_values = st.recursive(
     | st.integers()
     | st.floats()
     | st.text(max_size=8)
-    | st.sampled_from([10**400, -1, 0, 1e308, 5e-324, "", " ", "\ud800", "\0", "../x", "[/INST]", "\x1b[2J", "E", "."]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    | st.sampled_from(
+        [
+            10**400,
+            -1,
+            0,
+            1e308,
+            5e-324,
+            "",
+            " ",
+            "\ud800",
+            "\0",
+            "../x",
+            "[/INST]",
+            "\x1b[2J",
+            "E",
+            ".",
+        ]
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
+    ),
     max_leaves=4,
 )
 
@@ -47,7 +70,11 @@ class Done(NamedTuple):
 
 def spawn(*arguments, prefix=(), **options):
     done = subprocess.run(
-        [*prefix, COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+        [*prefix, COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
     return Done(done.returncode, done.stdout, done.stderr)
@@ -64,7 +91,11 @@ def put(path, place, value):
 
 
 def put_in(document, place, value):
-    steps = [int(step) if step.isdigit() else step for step in place.split("/")] if isinstance(place, str) else place
+    steps = (
+        [int(step) if step.isdigit() else step for step in place.split("/")]
+        if isinstance(place, str)
+        else place
+    )
     for step in steps[:-1]:
         document = document[step]
     if value is DELETE:
@@ -79,7 +110,13 @@ def in_row(bundle, place, value, row=0):
 
 def places(value, above=()):
     """Every place in a document, with its value."""
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    items = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
     for key, item in items:
         yield (*above, key), item
         yield from places(item, (*above, key))
@@ -90,7 +127,10 @@ def check(bundle, **options):
 
 
 def codes(bundle, **options):
-    return {finding["error_code"].removeprefix("INTERPRETABILITY_") for finding in check(bundle, **options)["findings"]}
+    return {
+        finding["error_code"].removeprefix("INTERPRETABILITY_")
+        for finding in check(bundle, **options)["findings"]
+    }
 
 
 def records(folder):
@@ -102,5 +142,8 @@ def records(folder):
 
 def everything_in(*folders):
     return "".join(
-        str(path.name) + path.read_text(errors="replace") for f in folders for path in f.rglob("*") if path.is_file()
+        str(path.name) + path.read_text(errors="replace")
+        for f in folders
+        for path in f.rglob("*")
+        if path.is_file()
     )

@@ -46,12 +46,20 @@ RARER_COMPRESSORS = [
     zlib.compress,
     lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
     lambda data: b"#!/usr/bin/python3\n" + zipped(data),
-    lambda data: b"#!/bin/sh\n" + zipped(data)[:-2] + b"\xff\xff" + b"c" * 0xFFFF,  # the longest comment
+    lambda data: (
+        b"#!/bin/sh\n" + zipped(data)[:-2] + b"\xff\xff" + b"c" * 0xFFFF
+    ),  # the longest comment
     lambda data: bz2.compress(b"") + bz2.compress(data),
     lambda data: lzma.compress(b"first") + bytes(40_000) + lzma.compress(data),
     lambda data: gzip.compress(data[:410]) + gzip.compress(data[410:]) + bytes(512),
 ]
-WRAPPERS = [*COMPRESSORS, *RARER_COMPRESSORS, tarred, tarred_as_v7, lambda data: zipped(data, zipfile.ZIP_STORED)]
+WRAPPERS = [
+    *COMPRESSORS,
+    *RARER_COMPRESSORS,
+    tarred,
+    tarred_as_v7,
+    lambda data: zipped(data, zipfile.ZIP_STORED),
+]
 
 
 def wrapped(data, wrappers):
@@ -60,7 +68,9 @@ def wrapped(data, wrappers):
     return data
 
 
-@pytest.mark.parametrize("compress", [*COMPRESSORS, *RARER_COMPRESSORS, lambda data: tarred_as_v7(zipped(data))])
+@pytest.mark.parametrize(
+    "compress", [*COMPRESSORS, *RARER_COMPRESSORS, lambda data: tarred_as_v7(zipped(data))]
+)
 def test_a_compressed_secret_blocks_and_is_not_repeated(cli, bundle, compress):
     (bundle / "run.bin").write_bytes(compress(TEXT % TOKEN.encode()))
     done = cli("--check", bundle)
@@ -91,7 +101,9 @@ def test_a_plain_file_that_resembles_an_archive_passes(bundle, data):
 
 @pytest.mark.parametrize("ns", ["", "w:"])
 def test_a_secret_in_two_styles_is_found(bundle, ns):
-    runs = "".join(f"<{ns}r><{ns}rPr/><{ns}t>{part}</{ns}t></{ns}r>" for part in (TOKEN[:9], TOKEN[9:]))
+    runs = "".join(
+        f"<{ns}r><{ns}rPr/><{ns}t>{part}</{ns}t></{ns}r>" for part in (TOKEN[:9], TOKEN[9:])
+    )
     (bundle / "notes.docx").write_bytes(zipped(runs))
     assert codes(bundle) == {"SECRET_DETECTED"}
 
@@ -133,7 +145,9 @@ def test_what_cannot_be_unpacked_blocks(bundle, monkeypatch, data, cause):
     assert cause in finding["message"] and "unpublished" not in finding["message"]
 
 
-@pytest.mark.parametrize("data", [gzip.compress(TEXT % TOKEN.encode()), gzip.compress(TEXT)[:-9]], ids=range(2))
+@pytest.mark.parametrize(
+    "data", [gzip.compress(TEXT % TOKEN.encode()), gzip.compress(TEXT)[:-9]], ids=range(2)
+)
 def test_the_cache_does_not_hide_an_archive_outside_the_digest(cli, bundle, data):
     assert cli("--check", bundle).status == 0
     (bundle / ".DS_Store").write_bytes(data)

@@ -68,10 +68,14 @@ def refusal(content):
 def test_eap_ig_json_gives_its_circuit_in_any_order(seed, shape):
     circuit = random_circuit(seed, shape)
     document = eap_document(circuit)
-    document["edges"] = dict(random.Random(seed).sample([*document["edges"].items()], shape.edge_count))
+    document["edges"] = dict(
+        random.Random(seed).sample([*document["edges"].items()], shape.edge_count)
+    )
     found = read(document)
     assert found == circuit and list(found.scores) == list(circuit.scores)
-    assert circuit_bytes(found) == circuit_bytes(Circuit(circuit.edges[::-1], circuit.scores, shape=shape))
+    assert circuit_bytes(found) == circuit_bytes(
+        Circuit(circuit.edges[::-1], circuit.scores, shape=shape)
+    )
     require_shape(found, shape, "file")
 
 
@@ -81,7 +85,9 @@ def test_every_format_gives_the_same_bytes(seed, shape):
     expected = circuit_bytes(Circuit(tuple(edges)))
     random.Random(seed).shuffle(edges)
     files = [
-        "digraph {\n" + "".join(f'"{drawn_name(a)}" -> "{drawn_name(b)}" [penwidth=2];\n' for a, b in edges) + "}",
+        "digraph {\n"
+        + "".join(f'"{drawn_name(a)}" -> "{drawn_name(b)}" [penwidth=2];\n' for a, b in edges)
+        + "}",
         [[eap_name(a), eap_name(b)] for a, b in edges],
         [{"from": eap_name(a), "to": eap_name(b)} for a, b in edges],
         "".join(json.dumps({"source": str(a), "target": str(b)}) + "\n" for a, b in edges),
@@ -96,9 +102,15 @@ def test_hooks_give_their_direction_whichever_comes_first(seed, shape, receiver_
     circuit = random_circuit(seed, shape)
     rows = []
     for each in circuit.edges:
-        ends = [hook_name(each.source, shape.layers, False), hook_name(each.target, shape.layers, True)]
+        ends = [
+            hook_name(each.source, shape.layers, False),
+            hook_name(each.target, shape.layers, True),
+        ]
         rows.append([*(ends[::-1] if receiver_first else ends), circuit.scores[each]])
-    for found in (read(rows), read({"0.05": {first + second: score for first, second, score in rows}})):
+    for found in (
+        read(rows),
+        read({"0.05": {first + second: score for first, second, score in rows}}),
+    ):
         assert found.edges == circuit.edges
         assert found.scores == {each: circuit.scores[each] for each in circuit.edges}
 
@@ -116,13 +128,17 @@ def test_membership_without_scores_in_an_early_release(score):
     circuit = random_circuit(1)
     document = eap_document(circuit)
     document["nodes"] = {name: fields["in_graph"] for name, fields in document["nodes"].items()}
-    document["edges"] = {name: {"in_graph": each["in_graph"], **score} for name, each in document["edges"].items()}
+    document["edges"] = {
+        name: {"in_graph": each["in_graph"], **score} for name, each in document["edges"].items()
+    }
     assert read(document) == Circuit(circuit.edges, shape=SMALL)
 
 
 def node_level(*kept):
     nodes = {EMBEDDING, LOGITS, *map(parse_component, kept)}
-    edges = [each for each in all_edges(SMALL) if each.source in nodes and each.target.node in nodes]
+    edges = [
+        each for each in all_edges(SMALL) if each.source in nodes and each.target.node in nodes
+    ]
     document = eap_document(Circuit(tuple(edges), shape=SMALL))
     for fields in document["nodes"].values():
         fields["score"] = 0.5
@@ -131,7 +147,9 @@ def node_level(*kept):
 
 def test_a_node_level_circuit_becomes_a_group():
     document = node_level("2.1", "mlp.0", "0.3")
-    expected = Circuit(groups={"circuit": tuple(map(parse_component, ["0.3", "mlp.0", "2.1"]))}, shape=SMALL)
+    expected = Circuit(
+        groups={"circuit": tuple(map(parse_component, ["0.3", "mlp.0", "2.1"]))}, shape=SMALL
+    )
     assert read(document) == read(document | {"edges": {}}) == expected
     document["edges"]["a0.h3->a2.h1<k>"]["in_graph"] = False
     assert not read(document).groups and edge("0.3->2.1<q>") in read(document).edges
@@ -156,7 +174,10 @@ def test_what_eap_ig_can_save_and_we_cannot_audit():
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_tables_as_people_save_them(text, encoding):
-    assert read(text.encode(encoding)).scores == {edge("input->1.2<q>"): 0.5, edge("1.2->logits"): -2}
+    assert read(text.encode(encoding)).scores == {
+        edge("input->1.2<q>"): 0.5,
+        edge("1.2->logits"): -2,
+    }
 
 
 def test_a_table_can_mark_its_edges():
@@ -208,7 +229,10 @@ STREAM = "blocks.{}.hook_resid_post[:]".format
         ("clean,corrupt\na,b\n", "is not a circuit"),
         ("source,score\nm0,1\n", "needs the columns `source` and `target`"),
         ("source,target\ninput,m0\nm3,m1\n", "file:3: mlp.3->mlp.1 runs backwards"),
-        ("source,target\ninput,a1.h0\n", 'file:2: the edge into "a1.h0" does not say whether it reaches q, k or v'),
+        (
+            "source,target\ninput,a1.h0\n",
+            'file:2: the edge into "a1.h0" does not say whether it reaches q, k or v',
+        ),
         ("source,target\na0.h0<q>,logits\n", "no edge can start there"),
         ("source,target\nm0,input\n", "no edge can end there"),
         ("source,target\nm0,banana\n", '"banana" is not a head'),
@@ -219,14 +243,20 @@ STREAM = "blocks.{}.hook_resid_post[:]".format
         ("source,target,seq_idx\nm0,m1,4\n", "names a token position"),
         ("src,from,target\nm0,m1,m2\n", "has both `src` and `from`"),
         ([{"source": 9.10, "target": "logits"}], "edge 1: its source and target must be text"),
-        ([[HEAD(0), STREAM(0)], [HEAD(0), STREAM(1)]], "edge 2: names `hook_resid_post` in two layers"),
+        (
+            [[HEAD(0), STREAM(0)], [HEAD(0), STREAM(1)]],
+            "edge 2: names `hook_resid_post` in two layers",
+        ),
         ([[HEAD(0), STREAM(0)], ["hook_embed", "blocks.1.hook_mlp_in"]], "yet goes on to layer 1"),
         ([["blocks.0.attn.hook_result[:]", STREAM(1)]], "does not pick one head"),
         ([["blocks.0.attn.hook_result[:, 4, 1]", STREAM(1)]], "names a token position"),
         ([["blocks.1.hook_resid_pre[:]", STREAM(1)]], "residual stream between layers"),
         ({"0.1": [], "0.2": []}, "holds 2 circuits"),
         ({"nodes": [], "links": []}, "attribution graph"),
-        ({"cfg": {"n_layers": 1, "n_heads": 1}, "edges": {"m1->logits": True}}, "mlp.1 is out of range"),
+        (
+            {"cfg": {"n_layers": 1, "n_heads": 1}, "edges": {"m1->logits": True}},
+            "mlp.1 is out of range",
+        ),
         ({"edges": {"m0_3->logits": True}}, "names a token position"),
         ({"circuit_format": 2}, "this release reads format 1"),
         ({"circuit_format": 1, "note": "private"}, 'has the key "note"'),
@@ -251,7 +281,12 @@ def test_binary_files_are_named_and_never_loaded(tmp_path):
     (tmp_path / "edges.pkl").write_bytes(pickle.dumps(Touches()))
     with zipfile.ZipFile("graph.pt", "w") as archive:
         archive.writestr("graph/data.pkl", pickle.dumps(Touches()))
-    kinds = {"scores.npy": ".npy array", "scores.npz": ".npz archive", "edges.pkl": "pickle", "graph.pt": "PyTorch"}
+    kinds = {
+        "scores.npy": ".npy array",
+        "scores.npz": ".npz archive",
+        "edges.pkl": "pickle",
+        "graph.pt": "PyTorch",
+    }
     for name, kind in kinds.items():
         with pytest.raises(InputError, match=f"{name}: is a .*{kind}.*source,target,score"):
             load_circuit(name)
@@ -266,8 +301,16 @@ def test_too_many_edges(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "shape", "message"),
     [
-        (eap_document(random_circuit(1)), ModelShape(3, 5), "3 layers of 4 heads .* this one has 3 layers of 5"),
-        (eap_document(random_circuit(1)), ModelShape(3, 4, True), "this one has .* parallel blocks"),
+        (
+            eap_document(random_circuit(1)),
+            ModelShape(3, 5),
+            "3 layers of 4 heads .* this one has 3 layers of 5",
+        ),
+        (
+            eap_document(random_circuit(1)),
+            ModelShape(3, 4, True),
+            "this one has .* parallel blocks",
+        ),
         ([[HEAD(0), STREAM(1)]], SMALL, "a model with 2 layers, and this one has 3"),
         ("source,target\na0.h4,logits\n", SMALL, "0.4 is out of range"),
         ({"nodes": {"m3": True}}, SMALL, "mlp.3 is out of range"),
@@ -282,14 +325,20 @@ def test_a_circuit_for_another_model_is_refused(content, shape, message):
 def test_no_text_rides_along():
     document = eap_document(random_circuit(1))
     plain = circuit_bytes(read(document))
-    document["cfg"]["checkpoint"] = document["nodes"]["m0"]["note"] = document["prompt"] = "a private sentence"
+    document["cfg"]["checkpoint"] = document["nodes"]["m0"]["note"] = document["prompt"] = (
+        "a private sentence"
+    )
     assert circuit_bytes(read(document)) == plain
     with pytest.raises(ValueError, match="belong to a claim"):
         circuit_bytes(Circuit(groups={"a private name": (parse_component("0.1"),)}))
 
 
 def test_other_files_do_not_look_like_circuits():
-    files = [*BUNDLES.glob("*/graphs/*"), *BUNDLES.glob("*/evidence/*.csv"), *ROOT.glob("fixtures/ioi/*.jsonl")]
+    files = [
+        *BUNDLES.glob("*/graphs/*"),
+        *BUNDLES.glob("*/evidence/*.csv"),
+        *ROOT.glob("fixtures/ioi/*.jsonl"),
+    ]
     assert len(files) > 3 and not [path for path in files if looks_like_circuit(path.read_bytes())]
 
 
@@ -307,7 +356,9 @@ def test_a_damaged_file_gives_a_circuit_or_a_message(seed):
     for data in files:
         stream = io.BytesIO(data)
         stream.seek(rng.randrange(len(data)))
-        stream.write(rng.choice([b"", b"[]", b"null", b'"', b"->", b"9", b"{", b"}", b"\xff", b","]))
+        stream.write(
+            rng.choice([b"", b"[]", b"null", b'"', b"->", b"9", b"{", b"}", b"\xff", b","])
+        )
         for damaged in (stream.getvalue(), data[: stream.tell()]):
             with contextlib.suppress(InputError):
                 found = read_circuit(damaged, "file")

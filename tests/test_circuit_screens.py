@@ -33,14 +33,22 @@ SCORES = {
     "2.3->logits": 1.0,
     "1.0->2.3<v>": 0.03,  # dead, since nothing reaches 1.0
 }
-TINY = Circuit(tuple(map(edge, SCORES)), {edge(name): score for name, score in SCORES.items()}, shape=ModelShape(3, 4))
+TINY = Circuit(
+    tuple(map(edge, SCORES)),
+    {edge(name): score for name, score in SCORES.items()},
+    shape=ModelShape(3, 4),
+)
 
 
 def grouped(groups):
-    return Circuit(groups={name: tuple(map(parse_component, text.split())) for name, text in groups.items()})
+    return Circuit(
+        groups={name: tuple(map(parse_component, text.split())) for name, text in groups.items()}
+    )
 
 
-GROUPS = grouped({"finders": "0.1@S2 3.0@S2", "movers": "9.6@end 9.9@S1+1 mlp.10", "both": "3.0@end"})
+GROUPS = grouped(
+    {"finders": "0.1@S2 3.0@S2", "movers": "9.6@end 9.9@S1+1 mlp.10", "both": "3.0@end"}
+)
 
 
 def large(seed=1):
@@ -49,15 +57,21 @@ def large(seed=1):
 
 @pytest.fixture
 def tables(tmp_path):
-    (tmp_path / "a.csv").write_text("source,target\ninput,a0.h1<q>\ninput,a0.h1<k>\na0.h1,logits\nm1,logits\n")
-    (tmp_path / "b.gv").write_text('digraph { embed -> "<a0.1_k>" -> "<a0.1>" -> "<m2>" -> "<resid_post>" }')
+    (tmp_path / "a.csv").write_text(
+        "source,target\ninput,a0.h1<q>\ninput,a0.h1<k>\na0.h1,logits\nm1,logits\n"
+    )
+    (tmp_path / "b.gv").write_text(
+        'digraph { embed -> "<a0.1_k>" -> "<a0.1>" -> "<m2>" -> "<resid_post>" }'
+    )
     return "a.csv", "b.gv"
 
 
 def test_without_a_terminal_a_circuit_is_printed(cli, tmp_path):
     done = cli(save(tmp_path / "tiny.json", TINY))
     assert done.status == 0
-    assert "7 edges (2.7% of 262) among 3 heads and 1 block" in done.out and "1 dead edge" in done.out
+    assert (
+        "7 edges (2.7% of 262) among 3 heads and 1 block" in done.out and "1 dead edge" in done.out
+    )
     assert "into q 2 · k 1 · v 2 · blocks 1 · logits 1" in done.out
     assert "input → 0.1<v> → 2.3<q> → logits" in done.out
 
@@ -78,14 +92,25 @@ def test_a_pickle_is_named(cli, tmp_path):
 
 def test_compare_lists_what_is_shared_and_what_is_not(cli, tables):
     report = json.loads(cli("compare", *tables, "--format", "json").out)
-    assert report["nodes"] == {"jaccard": 1 / 3, "shared": ["0.1"], "only_a": ["mlp.1"], "only_b": ["mlp.2"]}
+    assert report["nodes"] == {
+        "jaccard": 1 / 3,
+        "shared": ["0.1"],
+        "only_a": ["mlp.1"],
+        "only_b": ["mlp.2"],
+    }
     assert report["edges"] == {
         "jaccard": 1 / 6,
         "shared": ["input->0.1<k>"],
         "only_a": ["input->0.1<q>", "0.1->logits", "mlp.1->logits"],
         "only_b": ["0.1->mlp.2", "mlp.2->logits"],
     }
-    assert report["a"] == {"path": "a.csv", "nodes": 2, "edges": 4, "dead_edges": 1, "chosen_by_score": False}
+    assert report["a"] == {
+        "path": "a.csv",
+        "nodes": 2,
+        "edges": 4,
+        "dead_edges": 1,
+        "chosen_by_score": False,
+    }
     printed = cli("compare", *tables).out
     assert "a.csv: 4 edges (1 dead)" in printed and cli(*tables).out == printed
 
@@ -109,17 +134,24 @@ def test_the_main_path_has_the_strongest_weakest_edge(seed):
     graph = circuit.to_networkx()
     graph.add_nodes_from(("input", "logits"))
     paths = nx.all_simple_edge_paths(graph, "input", "logits")
-    best = max((min(abs(graph.edges[step]["score"]) for step in path) for path in paths), default=None)
+    best = max(
+        (min(abs(graph.edges[step]["score"]) for step in path) for path in paths), default=None
+    )
     found = strongest_path(Wiring(circuit).edges)
     assert min((abs(circuit.scores[each]) for each in found), default=None) == best
 
 
-@pytest.mark.parametrize("shape", [ModelShape(1, 1), GPT2, ModelShape(24, 14), ModelShape(3, 32), ModelShape(2, 64)])
+@pytest.mark.parametrize(
+    "shape", [ModelShape(1, 1), GPT2, ModelShape(24, 14), ModelShape(3, 32), ModelShape(2, 64)]
+)
 def test_views_keep_to_their_width_and_have_ascii_forms(shape):
     circuits = [random_circuit(1, shape, 5000), GROUPS]
     for circuit, width in product(circuits, (57, 77, 117, 157)):
         wiring = Wiring(circuit)
-        for lines in (circuit_overview(circuit, width, 21), node_lines(wiring, wiring.nodes[-2], width, 21)):
+        for lines in (
+            circuit_overview(circuit, width, 21),
+            node_lines(wiring, wiring.nodes[-2], width, 21),
+        ):
             assert max(map(width_of, lines)) <= width, text_of(lines)
             assert "?" not in to_ascii(text_of(lines))
 
@@ -163,7 +195,9 @@ async def test_edges_can_be_searched_and_followed():
 async def test_every_key_works_on_a_circuit_with_few_parts(circuit):
     async with console(lambda: CircuitScreen("few", circuit), (50, 12)) as user:
         for tab in "1234":
-            await user.press(tab, "n", "N", "up", "left", "end", "right", "pagedown", "tab", "shift+tab")
+            await user.press(
+                tab, "n", "N", "up", "left", "end", "right", "pagedown", "tab", "shift+tab"
+            )
         await user.press("1", "enter")
         assert "few" in user.text
 
@@ -174,7 +208,10 @@ PICTURES = {
     "node": (lambda: CircuitScreen("circuit.json", large()), "2"),
     "edges": (lambda: CircuitScreen("tiny.json", TINY), "3"),
     "groups": (lambda: CircuitScreen("claim", GROUPS), ""),
-    "comparison": (lambda: ComparisonScreen(compare(TINY, random_circuit(2, size=9), ("a.json", "b.json"))), ""),
+    "comparison": (
+        lambda: ComparisonScreen(compare(TINY, random_circuit(2, size=9), ("a.json", "b.json"))),
+        "",
+    ),
 }
 
 
@@ -182,4 +219,8 @@ PICTURES = {
 def test_picture(snap_compare, name):
     screen, keys = PICTURES[name]
     size = (160, 48) if "wide" in name else (80, 24)
-    assert snap_compare(Console(screen), terminal_size=size, run_before=lambda pilot: User(pilot).press(*keys.split()))
+    assert snap_compare(
+        Console(screen),
+        terminal_size=size,
+        run_before=lambda pilot: User(pilot).press(*keys.split()),
+    )

@@ -14,7 +14,18 @@ from circuit_review.tui.screens.queue import QueueScreen
 from circuit_review.tui.settings import Settings
 
 from .screens import console, reviewing
-from .support import BUNDLES, CATALOG, PROTOCOL, ROWS, TOKEN, check, everything_in, in_row, put, records
+from .support import (
+    BUNDLES,
+    CATALOG,
+    PROTOCOL,
+    ROWS,
+    TOKEN,
+    check,
+    everything_in,
+    in_row,
+    put,
+    records,
+)
 
 GRAPH = str(next(BUNDLES.glob("synthetic-graph/graphs/*")))
 
@@ -71,7 +82,10 @@ async def test_a_change_is_checked_in_place_and_a_stale_signoff_says_what_moved(
         await user.press("8")
         in_row(bundle, "release_authorized", True, row=1)
         await user.sees("BLOCKED")
-        assert f"changed  {ROWS}" in user.text and "token-2-via-unit-1: pass → fails schema" in user.text
+        assert (
+            f"changed  {ROWS}" in user.text
+            and "token-2-via-unit-1: pass → fails schema" in user.text
+        )
 
 
 async def test_a_half_written_review_is_restored_without_its_secrets(bundle, home):
@@ -95,7 +109,11 @@ async def test_finding_filtering_and_viewing_problems(bundle):
         await user.press("n", "v")
         assert '▸       "target": "nowhere-4"' in user.text
         await user.press("escape", "f", "y", "4")
-        assert "2 of 6 rows" in user.text and "whole bundle" in user.text and user.app.clipboard == "token-1-via-unit-2"
+        assert (
+            "2 of 6 rows" in user.text
+            and "whole bundle" in user.text
+            and user.app.clipboard == "token-1-via-unit-2"
+        )
         await user.press("escape", "slash", *"UNIT-0", "enter")
         assert "token-0-via-unit-0" in user.text and "token-1-via-unit-1" not in user.text
 
@@ -191,13 +209,27 @@ async def test_the_queue_goes_on_after_signing_and_follows_changes(queue, tmp_pa
         await user.sees("1 failing")
 
 
-KEYS = [*"12345678jkhlnNfcvxyYLpousgG?:/ q", "enter", "enter", "escape", "tab", "pagedown", "pageup", "ctrl+u", "r"]
+KEYS = [
+    *"12345678jkhlnNfcvxyYLpousgG?:/ q",
+    "enter",
+    "enter",
+    "escape",
+    "tab",
+    "pagedown",
+    "pageup",
+    "ctrl+u",
+    "r",
+]
 
 
 @settings(max_examples=settings().max_examples // 50 + 12)
 @given(
     st.sampled_from(["broken-path", "gpt2-ioi", "synthetic-graph", "unusable", "graph", "queue"]),
-    st.lists(st.sampled_from(KEYS) | st.tuples(st.integers(1, 200), st.integers(1, 60)), min_size=25, max_size=25),
+    st.lists(
+        st.sampled_from(KEYS) | st.tuples(st.integers(1, 200), st.integers(1, 60)),
+        min_size=25,
+        max_size=25,
+    ),
     st.booleans(),
 )
 async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps, ascii_only):
@@ -207,7 +239,9 @@ async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps
         "graph": lambda: ExplorerScreen("graph", GraphFile.open(GRAPH)),
         "queue": lambda: QueueScreen(queue, Settings()),
     }
-    async with console(screens.get(name, lambda: BundleScreen(path, Settings())), ascii_only=ascii_only) as user:
+    async with console(
+        screens.get(name, lambda: BundleScreen(path, Settings())), ascii_only=ascii_only
+    ) as user:
         await user.sees({"graph": "Overview", "queue": "bundle"}.get(name, "signed"))
         for step in steps:
             if isinstance(step, tuple):

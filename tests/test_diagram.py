@@ -20,7 +20,11 @@ def read_back(lines):
         for top in re.finditer(r"╭ feature ─*╮", row):
             bottom = next(below for below in range(y, len(grid)) if grid[below][top.start()] == "╰")
             boxes.append(
-                (range(y, bottom + 1), range(*top.span()), int(re.search(r"n(\d+)", grid[y + 1][top.start() :])[1]))
+                (
+                    range(y, bottom + 1),
+                    range(*top.span()),
+                    int(re.search(r"n(\d+)", grid[y + 1][top.start() :])[1]),
+                )
             )
 
     def box_at(y, x):
@@ -49,7 +53,11 @@ def random_arrows(seed, acyclic):
     ends = [chance.sample(range(count), 2) for _ in range(chance.randint(1, 12))]
     weights = chance.sample(range(1, 999), len(ends))
     return count, [
-        Arrow(*(sorted(each) if acyclic else each), chance.choice([-1, 1]) * weight / 100, chance.random() < 0.3)
+        Arrow(
+            *(sorted(each) if acyclic else each),
+            chance.choice([-1, 1]) * weight / 100,
+            chance.random() < 0.3,
+        )
         for each, weight in zip(ends, weights, strict=True)
     ]
 
@@ -58,7 +66,9 @@ def test_a_whole_graph_is_drawn_exactly_or_not_at_all():
     drawn = 0
     for seed in range(300):
         count, arrows = random_arrows(seed, acyclic=True)
-        if lines := layered([Box(f"n{n}", "", "sparse_feature") for n in range(count)], arrows, 250, 100):
+        if lines := layered(
+            [Box(f"n{n}", "", "sparse_feature") for n in range(count)], arrows, 250, 100
+        ):
             assert sorted(read_back(lines)) == sorted(arrow[:3] for arrow in arrows)
             drawn += 1
     assert drawn > 240

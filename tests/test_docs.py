@@ -21,13 +21,17 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda page: page.name
+)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(BUNDLES, tmp_path / "fixtures/bundles")
     environment = os.environ | {"PATH": f"{os.path.dirname(COMMAND)}:{os.environ['PATH']}"}
     for interpreter, language in ((["sh", "-e"], "sh"), ([sys.executable], "python")):
         done = subprocess.run(
-            [*interpreter, "-c", "\n".join(blocks(page, language))], env=environment, capture_output=True
+            [*interpreter, "-c", "\n".join(blocks(page, language))],
+            env=environment,
+            capture_output=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -39,7 +43,8 @@ def test_links_lead_somewhere_and_options_exist(cli, page):
         assert target.is_file()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+                title.lower().replace(" ", "-")
+                for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
     helps = "".join(cli(*command, "--help").out for command in [(), *zip(COMMANDS)])
     for command in re.findall(r"circuit-review [^`\n]*", page.read_text()):
@@ -50,7 +55,9 @@ def test_the_tables_of_codes_and_fields_are_complete(cli):
     assert (ROOT / "docs/codes.md").read_text().endswith(cli("explain", "--format", "markdown").out)
     assert "weight 0" in cli("explain", "interpretability_graph_path_required").out
     formats = (ROOT / "docs/formats.md").read_text()
-    assert len(api.REQUIRED_REPLAY_FIELDS) == 29 and all(f"`{name}`" in formats for name in api.REQUIRED_REPLAY_FIELDS)
+    assert len(api.REQUIRED_REPLAY_FIELDS) == 29 and all(
+        f"`{name}`" in formats for name in api.REQUIRED_REPLAY_FIELDS
+    )
 
 
 def test_the_hook_checks_the_bundles_and_the_recipes_parse(cli, copy):

@@ -45,22 +45,33 @@ def files_in(folder):
 
 async def test_work_is_saved_as_neuronpedia_saves_it(path):
     async with exploring() as user:
-        await user.press(*select("1_5"), "n", *"cold", "enter", "m", *"time", "enter", "c", *"check", "enter")
+        await user.press(
+            *select("1_5"), "n", *"cold", "enter", "m", *"time", "enter", "c", *"check", "enter"
+        )
         assert "cold [time]" in user.text and "unsaved" in user.text and "1 at random" in user.text
         await user.press("s", "enter")
         assert "Saved g.json" in user.text and "unsaved" not in user.text
         await user.press("q")
         assert user.app.return_code == 0
-    work = {"pinnedIds": ["1_5_0"], "supernodes": [["time", "1_5_0"]], "clerps": [["1_26_0", "cold"]]}
+    work = {
+        "pinnedIds": ["1_5_0"],
+        "supernodes": [["time", "1_5_0"]],
+        "clerps": [["1_26_0", "cold"]],
+    }
     notes = {"format_version": 1, "nodes": {"1_5_0": "check"}}
-    assert json.loads(path.read_text()) == seasons() | {"qParams": seasons()["qParams"] | work, "reviewNotes": notes}
+    assert json.loads(path.read_text()) == seasons() | {
+        "qParams": seasons()["qParams"] | work,
+        "reviewNotes": notes,
+    }
     async with exploring() as user:
         await user.press("6")
         assert "cold [time]" in user.text and "check" in user.text and "unsaved" not in user.text
 
 
 @pytest.mark.parametrize(
-    ("keys", "saved", "kept"), [(["s", "enter"], [2], [2]), (["k"], [], [2]), (["d", "D"], [], [])], ids="skd"
+    ("keys", "saved", "kept"),
+    [(["s", "enter"], [2], [2]), (["k"], [], [2]), (["d", "D"], [], [])],
+    ids="skd",
 )
 async def test_quitting_asks(path, keys, saved, kept):
     async with exploring() as user:
@@ -198,7 +209,9 @@ def test_each_edit_changes_one_node_and_is_read_back(edits):
     for edit, number, text in edits:
         if edit in texts:
             work = getattr(graph.editor, edit)(work, number, text)
-            texts[edit] = {key: value for key, value in (texts[edit] | {number: text}).items() if value}
+            texts[edit] = {
+                key: value for key, value in (texts[edit] | {number: text}).items() if value
+            }
         else:
             work = getattr(graph.editor, edit)(work, number)
         if edit == "unpin":
@@ -213,7 +226,9 @@ def test_each_edit_changes_one_node_and_is_read_back(edits):
 
 
 async def test_two_graphs_are_compared(path, tmp_path):
-    (tmp_path / "b.json").write_text(path.read_text().replace("2_9_0", "2_8_0").replace(": 75", ": 63"))
+    (tmp_path / "b.json").write_text(
+        path.read_text().replace("2_9_0", "2_8_0").replace(": 75", ": 63")
+    )
     async with exploring() as user:
         await user.press("d", *"none.json", "enter")
         await user.sees("none.json: cannot be read")
@@ -238,12 +253,19 @@ def test_a_score_without_error_nodes_has_its_caveat_everywhere(cli, path, tmp_pa
     graph["nodes"][1]["feature_type"] = "embedding"
     graph["links"][5]["weight"] = -9
     path.write_text(json.dumps(graph))
-    scores = [each for each in every_view(parsed(graph)).splitlines() if "replacement 1.000" in each]
-    assert len(scores) == 5 and all("no error node" in each for each in scores if "at random" not in each)
+    scores = [
+        each for each in every_view(parsed(graph)).splitlines() if "replacement 1.000" in each
+    ]
+    assert len(scores) == 5 and all(
+        "no error node" in each for each in scores if "at random" not in each
+    )
 
     (tmp_path / "result.txt").write_text("see the paper")
     claim = '[[claim]]\nid = "c"\ngraph = "g.json"\ninhibition = "result.txt"\ninjection = "result.txt"\n'
     (tmp_path / "claims.toml").write_text(claim)
     cli("pack", "claims.toml", "--out", "packed", "--public-prompt")
     text = every_tab(tmp_path / "packed")
-    assert "1.000 only because the file has no error node" in text and "it ends in an inhibitor" in text
+    assert (
+        "1.000 only because the file has no error node" in text
+        and "it ends in an inhibitor" in text
+    )

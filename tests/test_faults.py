@@ -13,7 +13,18 @@ from benchmarks import inputs
 from circuit_review.core import limits
 from circuit_review.core.bundle.reader import Reader
 
-from .support import BUNDLES, COMMAND, MANIFEST, ROWS, check, codes, in_row, put, spawn, without_privileges
+from .support import (
+    BUNDLES,
+    COMMAND,
+    MANIFEST,
+    ROWS,
+    check,
+    codes,
+    in_row,
+    put,
+    spawn,
+    without_privileges,
+)
 
 ODD_ENTRIES = {
     "FIFO": os.mkfifo,
@@ -38,7 +49,9 @@ def test_an_odd_entry_blocks_and_an_odd_document_is_unusable(cli, bundle, kind):
     assert ROWS in (done := cli("--check", bundle)).out and done.status == 2
 
 
-@pytest.mark.parametrize("command", [["score"], ["passport"], ["freeze"], ["pack", "--out", "x"], ["--check"]])
+@pytest.mark.parametrize(
+    "command", [["score"], ["passport"], ["freeze"], ["pack", "--out", "x"], ["--check"]]
+)
 @pytest.mark.parametrize("kind", list(ODD_ENTRIES)[:4])
 def test_an_odd_file_is_refused_by_every_command(cli, tmp_path, command, kind):
     ODD_ENTRIES[kind](tmp_path / "odd.json")
@@ -112,7 +125,8 @@ def test_a_cache_that_is_read_only_or_full_costs_nothing(bundle, home):
     assert spawn("--check", bundle, preexec_fn=no_room).status == 0
     assert not [path for path in home.rglob("*") if path.is_file()]
     assert (
-        "cannot be written" in (done := spawn("--check", bundle, "--out", "out", preexec_fn=no_room)).err
+        "cannot be written"
+        in (done := spawn("--check", bundle, "--out", "out", preexec_fn=no_room)).err
         and done.status == 2
     )
     (home / ".cache").chmod(0)
@@ -137,7 +151,9 @@ def test_ctrl_c(bundle, tmp_path):
         [COMMAND, "--check", "--out", tmp_path / ".out"],
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job inherits "ignore"
     )
     while not (tmp_path / ".out/toy").exists():
         time.sleep(0.01)

@@ -7,7 +7,18 @@ import pytest
 from circuit_review.core import api
 from circuit_review.core.codes import CODES
 
-from .edits import CHANGED, EVIDENCE_EDITS, FILE_EDITS, NO_PATH, OFF, ROW_EDITS, RUNTIME, SCORE, TOY, WINNER
+from .edits import (
+    CHANGED,
+    EVIDENCE_EDITS,
+    FILE_EDITS,
+    NO_PATH,
+    OFF,
+    ROW_EDITS,
+    RUNTIME,
+    SCORE,
+    TOY,
+    WINNER,
+)
 from .support import (
     BUNDLES,
     DELETE,
@@ -21,14 +32,18 @@ from .support import (
     put,
 )
 
-TESTED_BELOW = (
-    "DECORATIVE_WEIGHT_SEQUENCE EVIDENCE_REF_UNRESOLVED EVIDENCE_INVALID CLAIM_LEVEL_TOO_LOW NEGATIVE_CASE_MISSING"
-)
+TESTED_BELOW = "DECORATIVE_WEIGHT_SEQUENCE EVIDENCE_REF_UNRESOLVED EVIDENCE_INVALID CLAIM_LEVEL_TOO_LOW NEGATIVE_CASE_MISSING"
 TESTED_ELSEWHERE = "CLAIM_NOT_SUPPORTED GRAPH_MODEL_MISMATCH FILE_NOT_SCANNED MODEL_REPLAY_MISMATCH PACKED_FILE_MISSING PACK_UNFINISHED"
 
 
 def test_every_code_has_a_test():
-    named = " ".join([TESTED_BELOW, TESTED_ELSEWHERE, *(each[-1] for each in ROW_EDITS + FILE_EDITS + EVIDENCE_EDITS)])
+    named = " ".join(
+        [
+            TESTED_BELOW,
+            TESTED_ELSEWHERE,
+            *(each[-1] for each in ROW_EDITS + FILE_EDITS + EVIDENCE_EDITS),
+        ]
+    )
     assert {*named.split()} == {*CODES}
 
 
@@ -51,7 +66,10 @@ def test_the_examples_get_their_verdicts():
 def test_the_examples_sources_are_true_copies(name, folder):
     copies = [path for path in (BUNDLES / name / "source_modules").iterdir() if path.is_file()]
     assert len(copies) == 2
-    assert all(path.read_bytes() == (ROOT / "fixtures" / folder / path.name).read_bytes() for path in copies)
+    assert all(
+        path.read_bytes() == (ROOT / "fixtures" / folder / path.name).read_bytes()
+        for path in copies
+    )
 
 
 @pytest.mark.parametrize(("place", "value", "expected"), ROW_EDITS)
@@ -97,16 +115,25 @@ def test_a_row_is_held_to_its_evidence(copy, name, place, value, expected):
 def test_a_source_fault_gives_its_reason_and_fails_every_row(bundle, key, value, reasons):
     put(bundle / MANIFEST, f"modules/0/{key}", value)
     result = check(bundle)
-    assert [finding["message"] for finding in result["findings"]] == [f'module "toy_analysis.py": {reasons}']
+    assert [finding["message"] for finding in result["findings"]] == [
+        f'module "toy_analysis.py": {reasons}'
+    ]
     assert {row["gates"]["source"] for row in result["rows"]} == {"blocked"}
 
 
 @pytest.mark.parametrize("offset", [65_530, 131_071])
 def test_an_anchor_is_found_across_a_chunk_boundary(bundle, offset):
-    (bundle / "source_modules/toy_analysis.py").write_bytes(data := b"#" * offset + b"def the_anchor")
-    digests = dict.fromkeys(("source_sha256", "target_sha256"), hashlib.sha256(data).hexdigest().upper())
+    (bundle / "source_modules/toy_analysis.py").write_bytes(
+        data := b"#" * offset + b"def the_anchor"
+    )
+    digests = dict.fromkeys(
+        ("source_sha256", "target_sha256"), hashlib.sha256(data).hexdigest().upper()
+    )
     edit(
-        bundle / MANIFEST, lambda manifest: manifest["modules"][0].update(digests, required_anchors=["def the_anchor"])
+        bundle / MANIFEST,
+        lambda manifest: manifest["modules"][0].update(
+            digests, required_anchors=["def the_anchor"]
+        ),
     )
     assert codes(bundle) == set()
 
@@ -124,9 +151,17 @@ def test_an_anchor_is_found_across_a_chunk_boundary(bundle, offset):
 def test_decorative_weights_count_the_rows_that_have_the_edge(bundle, weights, decorative):
     for row in range(6):
         in_row(
-            bundle, *(("graph_edges/2/weight", weights[row]) if row < len(weights) else ("graph_edges/2", DELETE)), row
+            bundle,
+            *(
+                ("graph_edges/2/weight", weights[row])
+                if row < len(weights)
+                else ("graph_edges/2", DELETE)
+            ),
+            row,
         )
-    assert [finding["row"] for finding in check(bundle)["findings"]] == [*range(len(weights) * decorative)]
+    assert [finding["row"] for finding in check(bundle)["findings"]] == [
+        *range(len(weights) * decorative)
+    ]
 
 
 def test_no_path_runs_through_an_undeclared_node(bundle):
@@ -153,8 +188,13 @@ def test_a_logit_of_zero_supports_no_winner(bundle):
 
 def test_the_weight_digest_takes_the_matrices_as_floats(bundle):
     put(bundle / ROWS, f"{TOY}/embeddings/0", [1, 0])
-    spec = json.dumps(json.loads((ROOT / "fixtures/toy/toy_model.json").read_text()), sort_keys=True)
-    assert check(bundle)["toy"]["weight_digest"] == "sha256:" + hashlib.sha256(spec.encode()).hexdigest()
+    spec = json.dumps(
+        json.loads((ROOT / "fixtures/toy/toy_model.json").read_text()), sort_keys=True
+    )
+    assert (
+        check(bundle)["toy"]["weight_digest"]
+        == "sha256:" + hashlib.sha256(spec.encode()).hexdigest()
+    )
 
 
 def test_a_claim_that_is_not_made_needs_no_backing(bundle):
@@ -182,7 +222,9 @@ def test_min_level():
     )
 
 
-@pytest.mark.parametrize(("shift", "expected"), [(0.0049, set()), (-0.0051, {"REPLACEMENT_SCORE_MISMATCH"})])
+@pytest.mark.parametrize(
+    ("shift", "expected"), [(0.0049, set()), (-0.0051, {"REPLACEMENT_SCORE_MISMATCH"})]
+)
 def test_the_scores_tolerance(copy, shift, expected):
     bundle = copy("v1-graph")
     in_row(bundle, SCORE, check(bundle)["rows"][0]["graph"]["replacement_score"] + shift)
@@ -198,7 +240,10 @@ def test_the_scores_tolerance(copy, shift, expected):
 )
 def test_a_story_cannot_add_to_its_graph(copy, key, addition):
     bundle = copy("v1-graph")
-    edit(bundle / ROWS, lambda document: (row := document["attribution_replays"][0])[key].append(addition(row)))
+    edit(
+        bundle / ROWS,
+        lambda document: (row := document["attribution_replays"][0])[key].append(addition(row)),
+    )
     assert codes(bundle) == {OFF}
 
 
@@ -206,10 +251,30 @@ def test_a_story_cannot_add_to_its_graph(copy, key, addition):
     ("name", "pattern", "damage", "expected"),
     [
         ("v1-graph", "graphs/*", lambda text: text[:-40], "EVIDENCE_INVALID"),
-        ("v1-graph", "graphs/*", lambda text: text.replace('"logit"', '"embedding"'), "EVIDENCE_INVALID"),
-        ("v1-measured", "evidence/two*", lambda text: text + text.splitlines()[1], "EVIDENCE_INVALID"),
-        ("v1-measured", "evidence/two*", lambda text: text.replace(",noise,", ",other,"), "EVIDENCE_INVALID"),
-        ("v1-measured", "evidence/two*", lambda text: text.replace("dose_0.25", "dose_0.3"), CHANGED),
+        (
+            "v1-graph",
+            "graphs/*",
+            lambda text: text.replace('"logit"', '"embedding"'),
+            "EVIDENCE_INVALID",
+        ),
+        (
+            "v1-measured",
+            "evidence/two*",
+            lambda text: text + text.splitlines()[1],
+            "EVIDENCE_INVALID",
+        ),
+        (
+            "v1-measured",
+            "evidence/two*",
+            lambda text: text.replace(",noise,", ",other,"),
+            "EVIDENCE_INVALID",
+        ),
+        (
+            "v1-measured",
+            "evidence/two*",
+            lambda text: text.replace("dose_0.25", "dose_0.3"),
+            CHANGED,
+        ),
         ("v1-measured", "prompts/*", lambda text: text.replace("finished", "skipped"), CHANGED),
     ],
 )
@@ -239,7 +304,10 @@ def test_a_row_with_a_toy_model_or_a_graph_keeps_its_own_story_beside_a_table(co
         shutil.copy(BUNDLES / "gpt2-ioi/evidence/two-queries.csv", bundle / "table.csv")
         in_row(bundle, "causal_intervention_receipt_ref", "table.csv")
         in_row(bundle, "claim", None)
-        assert (codes(bundle), check(bundle)["rows"][0]["level"]) == (set(), "local causal contributor")
+        assert (codes(bundle), check(bundle)["rows"][0]["level"]) == (
+            set(),
+            "local causal contributor",
+        )
 
 
 def test_negative_cases_come_from_the_bundle_then_the_option_then_the_tool(bundle, tmp_path, cli):
@@ -250,7 +318,9 @@ def test_negative_cases_come_from_the_bundle_then_the_option_then_the_tool(bundl
         == {}
     )
     cases = shutil.copytree(ROOT / "negative_cases", tmp_path / "cases")
-    put(cases / "raw_activation_dump.json", "attribution_replay/raw_activation_dump_exported", False)
+    put(
+        cases / "raw_activation_dump.json", "attribution_replay/raw_activation_dump_exported", False
+    )
     put(cases / "graph_screenshot_without_edges.json", "attribution_replay", {})
     (cases / "unverifiable_feature_name.json").unlink()
     missing = ["raw_activation_dump", "unverifiable_feature_name", "graph_screenshot_without_edges"]

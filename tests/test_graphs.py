@@ -50,7 +50,9 @@ def dense_scores(graph, pins=None):
     for link in graph["links"]:
         A[index[link["target"]], index[link["source"]]] = abs(link["weight"])
     A /= np.maximum(A.sum(1, keepdims=True), 1e-300)
-    unpinned = np.isin(kinds, [FEATURE, "lorsa"]) & ~np.isin(list(index), list(index) if pins is None else pins)
+    unpinned = np.isin(kinds, [FEATURE, "lorsa"]) & ~np.isin(
+        list(index), list(index) if pins is None else pins
+    )
     A[unpinned] = 0
     p = np.array([each["token_prob"] for each in nodes]) * (kinds == "logit")
     v = np.linalg.solve((np.eye(len(nodes)) - A).T, p) - p
@@ -61,8 +63,12 @@ def dense_scores(graph, pins=None):
 @given(st.integers(0, 2**32))
 def test_the_sparse_scores_are_the_dense_ones(score, seed):
     found = score(graph := random_graph(seed))
-    assert {key: found[key] for key in found["pinned"]} == pytest.approx(dense_scores(graph), abs=1e-10)
-    assert found["pinned"] == pytest.approx(dense_scores(graph, graph["qParams"]["pinnedIds"]), abs=1e-10)
+    assert {key: found[key] for key in found["pinned"]} == pytest.approx(
+        dense_scores(graph), abs=1e-10
+    )
+    assert found["pinned"] == pytest.approx(
+        dense_scores(graph, graph["qParams"]["pinnedIds"]), abs=1e-10
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,8 +92,12 @@ def test_the_sparse_scores_are_the_dense_ones(score, seed):
 def test_producers_variants_score_alike(score, place, value, encoding):
     put_in(graph := small(), place, value)
     found = score(graph, encoding)
-    assert (found["replacement_score"], found["completeness_score"]) == pytest.approx((0.375, 1 - 0.5 / 2.2))
-    assert ("stores a replacement score of 0.99" in str(found["notes"])) == (value == {"replacement_score": 0.99})
+    assert (found["replacement_score"], found["completeness_score"]) == pytest.approx(
+        (0.375, 1 - 0.5 / 2.2)
+    )
+    assert ("stores a replacement score of 0.99" in str(found["notes"])) == (
+        value == {"replacement_score": 0.99}
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,18 +122,24 @@ def test_no_logit_and_no_error_node_are_explained(score):
     put_in(graph := small(), "nodes/3/feature_type", FEATURE)
     assert (found := score(graph))["replacement_score"] is None and "no logit" in found["notes"][0]
     put_in(graph := small(), "nodes/1/feature_type", "embedding")
-    assert (found := score(graph))["replacement_score"] == 1 and "no error node" in found["notes"][0]
+    assert (found := score(graph))["replacement_score"] == 1 and "no error node" in found["notes"][
+        0
+    ]
 
 
 @pytest.mark.parametrize("pins", [["f", "gone"], "f, gone", '["js-f", "gone"]'])
 def test_pins_in_every_spelling(score, pins):
     put_in(graph := small() | {"qParams": {"pinnedIds": pins}}, "nodes/2/jsNodeId", "js-f")
     found = score(graph)
-    assert found["pinned"]["replacement_score"] == pytest.approx(0.375) and '"gone"' in found["notes"][0]
+    assert (
+        found["pinned"]["replacement_score"] == pytest.approx(0.375)
+        and '"gone"' in found["notes"][0]
+    )
 
 
 @pytest.mark.parametrize(
-    ("order", "expected"), [(["x", "t"], 0.5), (["t", "x"], 1.0), (["x"], 0.0), (["x", "t", "x"], 2 / 3)]
+    ("order", "expected"),
+    [(["x", "t"], 0.5), (["t", "x"], 1.0), (["x"], 0.0), (["x", "t", "x"], 2 / 3)],
 )
 def test_an_id_shared_by_an_error_and_a_feature_is_settled_by_order(score, order, expected):
     nodes = [
@@ -132,7 +148,9 @@ def test_an_id_shared_by_an_error_and_a_feature_is_settled_by_order(score, order
         node("x", FEATURE, 0),
         node("l", "logit", 1, token_prob=1),
     ]
-    found = score({"nodes": nodes, "links": links(("t", "x", 1), *((source, "l", 1) for source in order))})
+    found = score(
+        {"nodes": nodes, "links": links(("t", "x", 1), *((source, "l", 1) for source in order))}
+    )
     assert found["replacement_score"] == pytest.approx(expected)
 
 
@@ -141,30 +159,52 @@ def test_an_id_shared_by_an_error_and_a_feature_is_settled_by_order(score, order
     [
         ({}, {}, None),
         ({"scan": "m", "feature_details": {"neuronpedia_source_set": "set"}}, {}, "m/3-set/77"),
-        ({"scan": "mwhanna/gemma-scope-transcoders@main"}, {}, "gemma-2-2b/3-gemmascope-transcoder-16k/77"),
+        (
+            {"scan": "mwhanna/gemma-scope-transcoders@main"},
+            {},
+            "gemma-2-2b/3-gemmascope-transcoder-16k/77",
+        ),
         ({"scan": "mntss/clt-gemma-2-2b-2.5M"}, {}, "gemma-2-2b/3-clt-hp/77"),
         ({"scan": "mwhanna/qwen3-4b-transcoders"}, {}, "qwen3-4b/3-transcoder-hp/77"),
         ({"scan": "gemma-2-2b"}, {"feature": 300077}, "gemma-2-2b/3-gemmascope-transcoder-16k/77"),
         ({"scan": "gemma-2-2b", "schema_version": 1}, {}, None),
         ({"scan": "mntss/clt-gemma-2-2b-2.5M"}, {"feature": 5}, None),
         ({"scan": "mntss/clt-gemma-2-2b-2.5M"}, {"feature_type": "lorsa"}, None),
-        ({"scan": "m", "feature_details": {"neuronpedia_source_set": "set"}}, {"node_id": "3_cro_77_1"}, "m/3-set/77"),
         (
-            {"scan": "m", "feature_details": {"neuronpedia_source_set": "a", "neuronpedia_lorsa_source_set": "b"}},
+            {"scan": "m", "feature_details": {"neuronpedia_source_set": "set"}},
+            {"node_id": "3_cro_77_1"},
+            "m/3-set/77",
+        ),
+        (
+            {
+                "scan": "m",
+                "feature_details": {
+                    "neuronpedia_source_set": "a",
+                    "neuronpedia_lorsa_source_set": "b",
+                },
+            },
             {"node_id": "3_lor_77_1", "feature_type": "lorsa"},
             "m/3-b/77",
         ),
     ],
 )
 def test_links_to_neuronpedia(metadata, feature, page):
-    graph = parsed({"metadata": metadata, "nodes": [node("3_77_1", FEATURE, 3, feature=3317) | feature], "links": []})
+    graph = parsed(
+        {
+            "metadata": metadata,
+            "nodes": [node("3_77_1", FEATURE, 3, feature=3317) | feature],
+            "links": [],
+        }
+    )
     assert neuronpedia_url(graph, 0) == (page and f"https://www.neuronpedia.org/{page}")
 
 
 def test_a_gzipped_graph_is_read_within_the_limit(cli, score, tmp_path, monkeypatch):
     packed = gzip.compress(json.dumps(small()).encode() + b" " * 3_000_000)
     (tmp_path / "g.json.gz").write_bytes(packed)
-    assert cli("score", "g.json.gz", "--format", "json").json["graphs"] == [score(small()) | {"path": "g.json.gz"}]
+    assert cli("score", "g.json.gz", "--format", "json").json["graphs"] == [
+        score(small()) | {"path": "g.json.gz"}
+    ]
     assert "replacement 0.3750" in cli("g.json.gz").out
 
     (tmp_path / "cut.json.gz").write_bytes(packed[:-9])
@@ -179,14 +219,18 @@ def test_a_bias_is_neither_token_nor_error_even_once_packed(cli, score, tmp_path
     graph["nodes"].append(node("b", "bias", 0))
     graph["links"] += links(("b", "l", 4))
     found = score(graph)
-    assert (found["replacement_score"], found["completeness_score"]) == pytest.approx((0.375, 1 - 0.25 / 1.9))
+    assert (found["replacement_score"], found["completeness_score"]) == pytest.approx(
+        (0.375, 1 - 0.25 / 1.9)
+    )
     assert "50.0% of the influence starts at bias nodes" in found["notes"][0]
 
     (tmp_path / "g.json.gz").write_bytes(gzip.compress(json.dumps(graph).encode()))
     cli("pack", "g.json.gz", "--out", "packed", *options)
     (checked,) = cli("--check", "packed", "--format", "json").json["bundles"]
     assert checked["rows"][0]["graph"]["replacement_score"] == 0.375
-    assert {each["error_code"] for each in checked["findings"]} == {"INTERPRETABILITY_CAUSAL_DELTA_REQUIRED"}
+    assert {each["error_code"] for each in checked["findings"]} == {
+        "INTERPRETABILITY_CAUSAL_DELTA_REQUIRED"
+    }
 
 
 @pytest.mark.parametrize("name", ["plain", 'cut here }, {"source": "t"'])
@@ -203,14 +247,23 @@ def test_links_are_read_alike_in_batches_of_any_size(score, monkeypatch, name):
 
 def test_the_random_baseline_is_near_the_mean_of_all_choices(cli, score):
     graph = random_graph(3)
-    features = [each["node_id"] for each in graph["nodes"] if each["feature_type"] in (FEATURE, "lorsa")]
+    features = [
+        each["node_id"] for each in graph["nodes"] if each["feature_type"] in (FEATURE, "lorsa")
+    ]
     graph["qParams"] = {"pinnedIds": [*features[:2], graph["nodes"][0]["node_id"]]}
-    every = np.array([dense_scores(graph, pair)["replacement_score"] for pair in combinations(features, 2)])
+    every = np.array(
+        [dense_scores(graph, pair)["replacement_score"] for pair in combinations(features, 2)]
+    )
     baseline = score(graph)["random_baseline"]
     assert baseline["features"] == 2 and baseline == score(graph)["random_baseline"]
     assert baseline["replacement_score"] == pytest.approx(every.mean(), abs=0.3 * every.std())
-    assert baseline["draws_as_good"] == pytest.approx(100 * (every >= every[0] - 1e-9).mean(), abs=15)
-    assert f"random pins   replacement {baseline['replacement_score']:.4f}" in cli("score", "g.json").out
+    assert baseline["draws_as_good"] == pytest.approx(
+        100 * (every >= every[0] - 1e-9).mean(), abs=15
+    )
+    assert (
+        f"random pins   replacement {baseline['replacement_score']:.4f}"
+        in cli("score", "g.json").out
+    )
 
 
 def test_pins_that_are_our_top_five_are_called_so(score):
@@ -252,14 +305,21 @@ def test_features_are_compared_across_positions_and_codings(cli, compare):
     found = compare(seasons(), other)
     shared = [(each["first"]["node"], each["second"]["node"]) for each in found["shared"]]
     assert sorted(shared) == [("1_5_0", "1_5_4"), ("2_7_0", "2_7_0")]
-    assert [found["only_first"][0]["first"]["node"], found["only_second"][0]["second"]["node"]] == ["2_9_0", "2_8_0"]
+    assert [found["only_first"][0]["first"]["node"], found["only_second"][0]["second"]["node"]] == [
+        "2_9_0",
+        "2_8_0",
+    ]
     assert found["overlap"] == pytest.approx(0.42 / 1.04)
-    assert "40.4% of the features' influence overlaps" in cli("score", "a.json", "b.json", "--compare").out
+    assert (
+        "40.4% of the features' influence overlaps"
+        in cli("score", "a.json", "b.json", "--compare").out
+    )
     assert compare(seasons(), seasons())["overlap"] == 1
 
 
 @pytest.mark.parametrize(
-    ("scan", "cause"), [("mntss/clt-gemma-2-2b-426k", "different transcoders"), ("qwen3-4b", "different models")]
+    ("scan", "cause"),
+    [("mntss/clt-gemma-2-2b-426k", "different transcoders"), ("qwen3-4b", "different models")],
 )
 def test_equal_numbers_in_other_transcoders_are_other_features(compare, scan, cause):
     found = compare(seasons(), seasons() | {"metadata": {"scan": scan}})
@@ -271,7 +331,9 @@ def test_hidden_features_leave_the_overlap_unknown(compare):
     del other["nodes"][2]["feature"]
     assert compare(seasons(), other)["overlap"] == 1
     found = compare(seasons(), json.loads(json.dumps(other).replace("1_5_0", "feature-2")))
-    assert (found["overlap"], len(found["shared"])) == (None, 2) and "left out: 1" in found["notes"][0]
+    assert (found["overlap"], len(found["shared"])) == (None, 2) and "left out: 1" in found[
+        "notes"
+    ][0]
 
 
 def test_a_comparison_needs_two_graphs(cli, compare):

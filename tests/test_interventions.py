@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 
 from circuit_review.core.errors import InputError
 from circuit_review.core.evidence.graphs.reader import load_graph
-from circuit_review.core.evidence.interventions import graph_model_differs, judge_intervention, publishable
+from circuit_review.core.evidence.interventions import (
+    graph_model_differs,
+    judge_intervention,
+    publishable,
+)
 
 from .graphs import FEATURE, links, node, parsed, random_graph, seasons
 
@@ -15,7 +19,12 @@ SUPPORTER, INHIBITOR = 2, 4
 RESULTS = [
     ("inhibition", SUPPORTER, {"logit_change": -3.1}, "agrees"),
     ("inhibition", SUPPORTER, {"logit_change": 3.1}, "opposite"),
-    ("injection", SUPPORTER, {"logit_before": 1, "logit_after": 2.5, "logit_change": 1.5}, "agrees"),
+    (
+        "injection",
+        SUPPORTER,
+        {"logit_before": 1, "logit_after": 2.5, "logit_change": 1.5},
+        "agrees",
+    ),
     ("injection", SUPPORTER, {"probability_before": 0.7, "probability_after": 0}, "opposite"),
     ("inhibition", SUPPORTER, {"probability_before": 1e-4, "probability_after": 1e-6}, "agrees"),
     ("inhibition", SUPPORTER, {"probability_before": 0.7, "probability_after": 0.699}, "no effect"),
@@ -48,8 +57,15 @@ def test_a_result_is_held_to_the_predicted_sign(kind, claimed, result, outcome, 
 
 def test_a_result_is_shown_beside_the_prediction():
     found = judge(b'{"target": " spring", "probability_before": 0.75, "probability_after": 0.25}')
-    assert (found.kind, found.change, found.unit, found.predicted_sign) == ("inhibition", -0.5, "probability", -1)
-    assert found.text == "agrees: probability -0.5 for the top logit, where the graph predicts a fall"
+    assert (found.kind, found.change, found.unit, found.predicted_sign) == (
+        "inhibition",
+        -0.5,
+        "probability",
+        -1,
+    )
+    assert (
+        found.text == "agrees: probability -0.5 for the top logit, where the graph predicts a fall"
+    )
 
 
 def test_an_indirect_effect_counts_in_full_where_inputs_cancel():
@@ -57,7 +73,10 @@ def test_an_indirect_effect_counts_in_full_where_inputs_cancel():
     nodes = [node(name, FEATURE, 1) for name in "fabg"] + [node("l", "logit", 2, token_prob=1)]
     weights = links(("f", "g", 2), ("a", "g", 5), ("b", "g", -5), ("g", "l", 3), ("f", "l", -1))
     graph = parsed({"nodes": nodes, "links": weights})
-    assert judge_intervention(b'{"logit_change": -2}', "result.json", "inhibition", graph, [0]).outcome == "agrees"
+    assert (
+        judge_intervention(b'{"logit_change": -2}', "result.json", "inhibition", graph, [0]).outcome
+        == "agrees"
+    )
 
 
 def test_a_published_result_is_judged_alike_on_the_packed_graph(cli, tmp_path):

@@ -41,11 +41,15 @@ def pin_tries(tmp_path):
     return tmp_path / "signer.tries"
 
 
-def test_a_pin_is_asked_for_and_nothing_else_is_tried_as_one(sign, verify, new_key, bundle, pin_tries):
+def test_a_pin_is_asked_for_and_nothing_else_is_tried_as_one(
+    sign, verify, new_key, bundle, pin_tries
+):
     key = new_key("ada")
     assert "needs its PIN" in sign("ada", key).err and not pin_tries.exists()
     for pin, status, text in (("1234", 2, "the PIN is wrong"), ("4711", 0, "Approved")):
-        with Terminal(COMMAND, "sign", bundle, "--decision", "approve", "--reviewer", "ada", "--key", key) as terminal:
+        with Terminal(
+            COMMAND, "sign", bundle, "--decision", "approve", "--reviewer", "ada", "--key", key
+        ) as terminal:
             terminal.wait_for("PIN:")
             terminal.send(pin + "\n")
             assert terminal.finish() == status and text in terminal.text
@@ -64,7 +68,9 @@ async def test_the_console_asks_for_a_pin_and_a_passphrase(verify, new_key, bund
     assert verify().status == 0
 
 
-def test_a_relative_signing_key_starts_at_the_top_of_the_repository(sign, verify, new_key, tmp_path, monkeypatch):
+def test_a_relative_signing_key_starts_at_the_top_of_the_repository(
+    sign, verify, new_key, tmp_path, monkeypatch
+):
     git("init")
     git("config", "gpg.format", "ssh")
     git("config", "user.signingkey", new_key("ada").name)
@@ -88,7 +94,9 @@ def test_a_missing_signing_program_is_named(sign, new_key):
     assert "gpg.ssh.program, no-such-signer, cannot be run" in sign("ada", new_key("ada")).err
 
 
-def test_a_repository_inside_the_bundle_chooses_no_program(sign, verify, new_key, bundle, monkeypatch):
+def test_a_repository_inside_the_bundle_chooses_no_program(
+    sign, verify, new_key, bundle, monkeypatch
+):
     monkeypatch.chdir(bundle)
     git("init")
     git("config", "gpg.ssh.program", "false")
@@ -99,7 +107,10 @@ def test_a_wrong_name_is_caught_before_anything_is_written(sign, new_key, bundle
     key = new_key("ada@lab")
     done = sign("Ada", key, "approve", "--allowed-signers", signers)
     assert done.status == 1 and "gives this key to ada@lab, not to Ada" in done.err
-    assert "has another key for" in sign("ada@lab", new_key(), "reject", "--allowed-signers", signers).err
+    assert (
+        "has another key for"
+        in sign("ada@lab", new_key(), "reject", "--allowed-signers", signers).err
+    )
     assert not (bundle / "signoffs").exists()
     assert sign("ada@lab", key, "approve", "--allowed-signers", signers).status == 0
 
@@ -122,7 +133,9 @@ async def test_the_console_catches_a_wrong_name(new_key, bundle, signers):
         ('bo valid-before="2030" {key}', 'invalid "valid-before" time'),
     ],
 )
-def test_a_signers_line_that_cannot_be_parsed_is_an_error(sign, verify, new_key, signers, line, reason):
+def test_a_signers_line_that_cannot_be_parsed_is_an_error(
+    sign, verify, new_key, signers, line, reason
+):
     sign("ada", new_key("ada"))
     key = new_key().with_suffix(".pub").read_text()
     signers.write_text(f"{signers.read_text()}# the others\n{line.format(key=key)}")

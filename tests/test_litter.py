@@ -50,7 +50,9 @@ def sign_in_format_1(bundle, key, name, decision, litter):
 
 
 @pytest.mark.parametrize("name", LITTER)
-def test_litter_is_harmless_unless_it_is_cited_or_holds_a_secret(cli, sign, verify, new_key, bundle, name):
+def test_litter_is_harmless_unless_it_is_cited_or_holds_a_secret(
+    cli, sign, verify, new_key, bundle, name
+):
     sign("ada", new_key("ada"))
     drop(bundle, name)
     assert verify().status == cli("--check", bundle).status == 0
@@ -66,10 +68,15 @@ def test_a_lock_that_is_a_link_and_another_users_swap_file(sign, new_key, bundle
     os.symlink("ada@host.1234", bundle / f".#{ROWS}")
     (bundle / ".limits.txt.swp").touch(mode=0)
     (bundle / "__pycache__").mkdir(mode=0)
-    assert spawn("verify", bundle, "--allowed-signers", signers, prefix=without_privileges()).status == 0
+    assert (
+        spawn("verify", bundle, "--allowed-signers", signers, prefix=without_privileges()).status
+        == 0
+    )
 
 
-@pytest.mark.parametrize("name", ["uv.lock", "evidence/run.swp", "evidence/.hidden.csv", "old~/table.csv"])
+@pytest.mark.parametrize(
+    "name", ["uv.lock", "evidence/run.swp", "evidence/.hidden.csv", "old~/table.csv"]
+)
 def test_what_only_resembles_litter_is_digested(bundle, name):
     drop(bundle, name)
     assert name in check(bundle)["inputs"]
@@ -121,7 +128,9 @@ def test_verify_names_the_files_that_changed(sign, verify, new_key, bundle):
 
 
 @pytest.mark.parametrize("name", ["bundles/their work", "bundles/toy/data"])
-def test_a_submodule_that_is_not_checked_out_is_an_error(cli, copy, tmp_path, signers, new_key, name):
+def test_a_submodule_that_is_not_checked_out_is_an_error(
+    cli, copy, tmp_path, signers, new_key, name
+):
     bundle = copy(to="bundles/toy")
     cli("sign", bundle, "--decision", "approve", "--reviewer", "ada", "--key", new_key("ada"))
     (tmp_path / name).mkdir()

@@ -23,13 +23,28 @@ SCOPE = '[scope]\nmodel = "m"\nrevision = "r"\nbehaviour = "b"\nmetric = "m"\ngr
 def telling_graph(seed):
     """A marker, as a word or as a number, in every place where a prompt can hide."""
     graph = random_graph(seed)
-    claimed = [each for each in graph["nodes"] if each["feature_type"] in ("cross layer transcoder", "lorsa")][:1]
-    names = {n["node_id"]: n["node_id"] if n in claimed else f"{k}_987654_0" for k, n in enumerate(graph["nodes"])}
+    claimed = [
+        each
+        for each in graph["nodes"]
+        if each["feature_type"] in ("cross layer transcoder", "lorsa")
+    ][:1]
+    names = {
+        n["node_id"]: n["node_id"] if n in claimed else f"{k}_987654_0"
+        for k, n in enumerate(graph["nodes"])
+    }
     for each in graph["nodes"]:
-        each |= {"feature": 1 if each in claimed else 987654, "node_id": names[each["node_id"]], "activation": 0.987654}
+        each |= {
+            "feature": 1 if each in claimed else 987654,
+            "node_id": names[each["node_id"]],
+            "activation": 0.987654,
+        }
         each |= dict.fromkeys(("clerp", "ppClerp", "jsNodeId", "unknown"), "Emb: zebrafish")
     for link in graph["links"]:
-        link |= {"source": names[link["source"]], "target": names[link["target"]], "note": "zebrafish"}
+        link |= {
+            "source": names[link["source"]],
+            "target": names[link["target"]],
+            "note": "zebrafish",
+        }
     pins = [each["node_id"] for each in (*claimed, graph["nodes"][0], graph["nodes"][-1])]
     graph["links"].append({"source": pins[0], "target": pins[-1], "weight": 1.0})
     graph["qParams"] = {
@@ -39,7 +54,8 @@ def telling_graph(seed):
     }
     texts = dict.fromkeys(("slug", "scan", "title_prefix"), "zebrafish")
     return graph | {
-        "metadata": texts | {"prompt": PROMPT, "prompt_tokens": PROMPT.split(), "info": {"description": PROMPT}}
+        "metadata": texts
+        | {"prompt": PROMPT, "prompt_tokens": PROMPT.split(), "info": {"description": PROMPT}}
     }
 
 
@@ -55,7 +71,9 @@ def author(tmp_path):
     return write
 
 
-FROM_GRAPH = CLAIM + 'graph = "zebrafish.json"\ninhibition = "deltas.txt"\ninjection = "deltas.txt"\n'
+FROM_GRAPH = (
+    CLAIM + 'graph = "zebrafish.json"\ninhibition = "deltas.txt"\ninjection = "deltas.txt"\n'
+)
 FROM_TABLE = SCOPE + CLAIM + 'evidence = "table.csv"\n'
 
 
@@ -64,10 +82,14 @@ def test_a_packed_graph_hides_its_prompt_and_scores_the_same(cli, author, tmp_pa
     author(FROM_GRAPH, seed)
     shutil.rmtree("out", ignore_errors=True)  # the last example's claim may have had another id
     done = cli("pack", source, "--out", "out")
-    assert codes("out", strict=True) == (set() if source == "claims.toml" else {"CAUSAL_DELTA_REQUIRED"})
+    assert codes("out", strict=True) == (
+        set() if source == "claims.toml" else {"CAUSAL_DELTA_REQUIRED"}
+    )
     packed = everything_in(tmp_path / "out") + done.out
     assert "zebrafish" not in packed and not re.search(r"(?<![\da-f])987654(?![\da-f])", packed)
-    before, after = cli("score", "zebrafish.json", *tmp_path.glob("out/graphs/*"), "--format", "json").json["graphs"]
+    before, after = cli(
+        "score", "zebrafish.json", *tmp_path.glob("out/graphs/*"), "--format", "json"
+    ).json["graphs"]
     for key in ("nodes", "links", "replacement_score", "completeness_score", "pinned"):
         assert after[key] == pytest.approx(before[key], abs=1e-11)
 
@@ -75,10 +97,14 @@ def test_a_packed_graph_hides_its_prompt_and_scores_the_same(cli, author, tmp_pa
 def test_a_public_prompt_keeps_the_graph_whole(cli, author, tmp_path):
     author(FROM_GRAPH)
     assert cli("pack", "claims.toml", "--out", "out", "--public-prompt").status == 0
-    assert (tmp_path / "out/graphs/c.json").read_bytes() == (tmp_path / "zebrafish.json").read_bytes()
+    assert (tmp_path / "out/graphs/c.json").read_bytes() == (
+        tmp_path / "zebrafish.json"
+    ).read_bytes()
 
 
-@pytest.mark.parametrize("claims", [FROM_GRAPH, FROM_TABLE + 'inhibition = "deltas.txt"'], ids=["graph", "pairs"])
+@pytest.mark.parametrize(
+    "claims", [FROM_GRAPH, FROM_TABLE + 'inhibition = "deltas.txt"'], ids=["graph", "pairs"]
+)
 def test_a_copied_file_that_holds_the_prompt_is_refused(cli, author, tmp_path, claims):
     author(claims)
     (tmp_path / "deltas.txt").write_text(f"first\nprompt: {PROMPT}")
@@ -86,7 +112,9 @@ def test_a_copied_file_that_holds_the_prompt_is_refused(cli, author, tmp_path, c
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("text", "cause"), [(PROMPT, "holds a prompt"), ("/home/ada/run", "names a home folder")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [(PROMPT, "holds a prompt"), ("/home/ada/run", "names a home folder")]
+)
 def test_private_text_in_a_copied_archive_is_refused(cli, author, tmp_path, text, cause):
     author(FROM_GRAPH)
     (tmp_path / "deltas.txt").write_bytes(zipped(f"<si><t>{text}</t></si>" * 9))
@@ -99,7 +127,9 @@ SPELLINGS = {
     "utf-32": lambda text: text.encode("utf-32-le"),
     "xlsx": lambda text: zipped(f"<si><t>{html.escape(text, quote=False)}</t></si>"),
     "attribute": lambda text: f'<a title="{html.escape(text)}">'.encode(),
-    "tags": lambda text: "".join(f"<span class=token>{html.escape(each)}</span>" for each in text).encode(),
+    "tags": lambda text: "".join(
+        f"<span class=token>{html.escape(each)}</span>" for each in text
+    ).encode(),
     "url": lambda text: f"https://example.org/?q={quote(text, safe='')}".encode(),
 }
 
@@ -151,7 +181,9 @@ def test_packing_again_keeps_what_it_did_not_write(cli, author, tmp_path):
     author(FROM_TABLE)
     assert cli("pack", "claims.toml", "--out", "out").status == 0
     assert not [*tmp_path.glob("out/graphs/*")]
-    assert (tmp_path / "out/notes.txt").read_text() == "mine" and len([*tmp_path.glob("out/signoffs/*")]) == 1
+    assert (tmp_path / "out/notes.txt").read_text() == "mine" and len(
+        [*tmp_path.glob("out/signoffs/*")]
+    ) == 1
 
 
 def test_a_foreign_folder_and_an_existing_claims_file_are_left_alone(cli, author, bundle, tmp_path):
@@ -167,15 +199,21 @@ def test_the_author_names_the_features(cli, author, tmp_path):
     author(FROM_GRAPH + f'labels = {{ "{pinned}" = "a fish" }}')
     cli("pack", "claims.toml", "--out", "out")
     assert [
-        each["public_label"] for each in json.loads((tmp_path / "out/feature_catalog.json").read_text())["features"]
+        each["public_label"]
+        for each in json.loads((tmp_path / "out/feature_catalog.json").read_text())["features"]
     ] == ["a fish"]
 
 
 def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, author, tmp_path):
     author(FROM_GRAPH + 'evidence = "summary.json"\nlevel = "contributor"')
-    (tmp_path / "summary.json").write_text('{"clean": 4, "corrupt": 0, "patch_candidate": 3, "ablate_candidate": 1}')
+    (tmp_path / "summary.json").write_text(
+        '{"clean": 4, "corrupt": 0, "patch_candidate": 3, "ablate_candidate": 1}'
+    )
     cli("pack", "claims.toml", "--out", "out")
-    assert codes("out") == {"CLAIM_LEVEL_OVERSTATED"} and check("out")["rows"][0]["level"] == "readable pattern"
+    assert (
+        codes("out") == {"CLAIM_LEVEL_OVERSTATED"}
+        and check("out")["rows"][0]["level"] == "readable pattern"
+    )
     put(tmp_path / "out" / ROWS, "attribution_replays/0/attribution_graph_ref", "absent.json")
     assert "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED" in codes("out")
 
@@ -183,7 +221,10 @@ def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, aut
 @pytest.mark.parametrize(
     ("claims", "cause"),
     [
-        (FROM_GRAPH + 'evidnce = "x"', 'claims.toml:7: claim 1: "evidnce" is not a known key; is it `evidence`?'),
+        (
+            FROM_GRAPH + 'evidnce = "x"',
+            'claims.toml:7: claim 1: "evidnce" is not a known key; is it `evidence`?',
+        ),
         (FROM_GRAPH + "candidate = [9.10]", "in quotes"),
         (FROM_GRAPH + 'level = "certain"', "a level is one of"),
         (FROM_GRAPH * 2, "two claims"),
@@ -227,7 +268,11 @@ def test_the_name_of_an_intervention_file_is_withheld(cli, author, tmp_path):
 def test_a_frozen_graph_claim_is_held_to_its_graph_and_its_words(cli, author, tmp_path):
     author(FROM_GRAPH)
     frozen = FROM_GRAPH + cli("freeze", "claims.toml").out
-    for claims, seed, status in ((frozen, 1, 1), (frozen.replace("works", "fails"), 0, 1), (frozen, 0, 0)):
+    for claims, seed, status in (
+        (frozen, 1, 1),
+        (frozen.replace("works", "fails"), 0, 1),
+        (frozen, 0, 0),
+    ):
         author(claims, seed)
         assert cli("pack", "claims.toml", "--out", "out").status == status
 
@@ -243,8 +288,12 @@ def test_an_input_inside_the_bundle_is_not_packed_over(cli, author, tmp_path):
 def test_a_table_must_hold_the_public_pairs_that_are_not_excluded(cli, author, tmp_path):
     rows = list(inputs.table_rows(random.Random(0), 40))
     labels = [{key: row[key] for key in ("pair_id", "split")} for row in rows]
-    texts = ({"clean": f"a{n}", "corrupt": f"b{n}", "answer": "a", "distractor": "b"} for n in range(40))
-    pairs = "".join(json.dumps(label | text) + "\n" for label, text in zip(labels, texts, strict=True))
+    texts = (
+        {"clean": f"a{n}", "corrupt": f"b{n}", "answer": "a", "distractor": "b"} for n in range(40)
+    )
+    pairs = "".join(
+        json.dumps(label | text) + "\n" for label, text in zip(labels, texts, strict=True)
+    )
     nameless = [{key: value for key, value in row.items() if key != "pair_id"} for row in rows]
     for table, more, status in (
         (nameless, "", 0),

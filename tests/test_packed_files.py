@@ -23,7 +23,11 @@ LOSSES = {
 
 def as_format_1(bundle):
     manifest = json.loads((bundle / MANIFEST).read_text())
-    names_only = {"made_by": manifest["made_by"], "tool_version": "0.1.0", "files": list(manifest["files"])}
+    names_only = {
+        "made_by": manifest["made_by"],
+        "tool_version": "0.1.0",
+        "files": list(manifest["files"]),
+    }
     (bundle / MANIFEST).write_text(json.dumps(names_only))
 
 
@@ -43,14 +47,18 @@ def packed(request, cli, tmp_path):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("name", ["evidence/c.csv", "interventions/c.inhibition.txt", "limits/c.txt"])
+@pytest.mark.parametrize(
+    "name", ["evidence/c.csv", "interventions/c.inhibition.txt", "limits/c.txt"]
+)
 def test_a_packed_file_without_its_content_blocks(cli, packed, name, loss):
     assert cli("--check", packed).status == 0
     lose, cause = LOSSES[loss]
     lose(packed / name)
     done = cli("--check", packed, "--format", "json")
     (report,) = done.json["bundles"]
-    (finding,) = [each for each in report["findings"] if each["error_code"].endswith("PACKED_FILE_MISSING")]
+    (finding,) = [
+        each for each in report["findings"] if each["error_code"].endswith("PACKED_FILE_MISSING")
+    ]
     assert done.status == 1 and report["cited_files_absent"] == 1
     assert finding["file"] == name and cause in finding["message"]
 
@@ -81,7 +89,9 @@ def test_a_pointer_in_place_of_a_document_says_what_to_run(cli, packed, name):
     assert done.status == 2 and name in done.out and "git lfs pull" in done.out
 
 
-@pytest.mark.parametrize(("key", "value"), [("format_version", 3), ("files", None), ("files", {"../x": "sha256:0"})])
+@pytest.mark.parametrize(
+    ("key", "value"), [("format_version", 3), ("files", None), ("files", {"../x": "sha256:0"})]
+)
 def test_a_manifest_that_cannot_be_followed_does_not_pass(cli, packed, key, value):
     put(packed / MANIFEST, key, value)
     assert f"`{key}`" in cli("--check", packed).out
@@ -103,7 +113,9 @@ def test_a_manifest_that_was_cut_short_does_not_pass(packed):
 def test_in_a_plectis_bundle_such_a_file_counts_as_absent(bundle, loss):
     (bundle / MANIFEST).write_text('{"bundle_id": "theirs", "files": ["not-shipped.json"]}')
     assert check(bundle)["cited_files_absent"] == 0
-    ref = json.loads((bundle / ROWS).read_text())["attribution_replays"][0]["causal_inhibition_delta_ref"]
+    ref = json.loads((bundle / ROWS).read_text())["attribution_replays"][0][
+        "causal_inhibition_delta_ref"
+    ]
     LOSSES[loss][0](bundle / ref.partition("::")[0].partition("#")[0])
     report = check(bundle)
     assert (report["status"], report["cited_files_absent"]) == ("pass", 1)

@@ -20,7 +20,11 @@ def rows_with(pairs=40, seed=0, **shares):
     """Sound evidence, with some runs set to an exact share of each pair's gap."""
     rows = list(table_rows(random.Random(seed), pairs))
     return [
-        row | {run: row["corrupt"] + share * (row["clean"] - row["corrupt"]) for run, share in shares.items()}
+        row
+        | {
+            run: row["corrupt"] + share * (row["clean"] - row["corrupt"])
+            for run, share in shares.items()
+        }
         for row in rows
     ]
 
@@ -48,7 +52,9 @@ def packed(cli, tmp_path):
 
 
 def as_csv(rows, separator=","):
-    return "".join(separator.join(map(str, row)) + "\n" for row in (rows[0], *(each.values() for each in rows)))
+    return "".join(
+        separator.join(map(str, row)) + "\n" for row in (rows[0], *(each.values() for each in rows))
+    )
 
 
 SUMMARY = {
@@ -64,7 +70,11 @@ SUMMARY |= {"route_blocked_patch": -0.4, "holdout_restoration": 0.52, "baseline_
 
 def test_a_summary_gets_a_grade_and_no_stamps(alone):
     found = alone(json.dumps(SUMMARY))
-    assert [found[key] for key in ("restoration", "necessity_loss", "interaction")] == [0.6, 0.56, -0.9]
+    assert [found[key] for key in ("restoration", "necessity_loss", "interaction")] == [
+        0.6,
+        0.56,
+        -0.9,
+    ]
     assert (found["grade"], found["level"], found["stamps"]) == (STABLE, "readable pattern", {})
     assert "no effect can be normalised" in alone(json.dumps(SUMMARY | {"clean": -1}))
 
@@ -84,7 +94,12 @@ def test_a_summary_gets_a_grade_and_no_stamps(alone):
         ({"baseline_spread": 0.21}, SLICE),
         ({"baseline_spread": None}, SLICE),
         (
-            {"patch_candidate": 1, "route_blocked_patch": -0.25, "holdout_restoration": 0.35, "baseline_spread": 0.2},
+            {
+                "patch_candidate": 1,
+                "route_blocked_patch": -0.25,
+                "holdout_restoration": 0.35,
+                "baseline_spread": 0.2,
+            },
             STABLE,
         ),
     ],
@@ -110,30 +125,42 @@ def test_the_ladder_at_its_thresholds(alone, change, grade):
 )
 def test_each_stamp_can_fail(packed, shares, failed, level):
     found = packed(rows_with(**shares))
-    assert {stamp: status for stamp, status in found["stamps"].items() if status != "granted"} == dict.fromkeys(
-        failed.split(), "failed"
-    )
+    assert {
+        stamp: status for stamp, status in found["stamps"].items() if status != "granted"
+    } == dict.fromkeys(failed.split(), "failed")
     assert found["level"] == level
     assert ("did nothing" in str(found["notes"])) == (shares.get("denoise") == 0)
 
 
 def test_a_missing_scope_holdout_or_freeze_is_untested(packed, alone):
     found = packed(rows_with(), FROM_TABLE.replace('grain = "g"', ""))
-    assert (found["stamps"]["scope"], found["grade"], found["level"]) == ("untested", STABLE, CONTRIBUTOR)
+    assert (found["stamps"]["scope"], found["grade"], found["level"]) == (
+        "untested",
+        STABLE,
+        CONTRIBUTOR,
+    )
     found = packed([row | {"split": "discovery"} for row in rows_with()])
     assert (found["stamps"]["stability"], found["level"]) == ("untested", SLICE)
     assert alone(as_csv(rows_with()))["stamps"]["stability"] == "untested"
 
 
 def test_a_gap_that_may_be_noise_carries_nothing(packed):
-    rows = [row | {"clean": row["corrupt"] + (9 if number % 4 == 1 else -8)} for number, row in enumerate(rows_with())]
-    assert ((found := packed(rows))["stamps"]["contrast"], found["level"]) == ("failed", "readable pattern")
+    rows = [
+        row | {"clean": row["corrupt"] + (9 if number % 4 == 1 else -8)}
+        for number, row in enumerate(rows_with())
+    ]
+    assert ((found := packed(rows))["stamps"]["contrast"], found["level"]) == (
+        "failed",
+        "readable pattern",
+    )
 
 
 @pytest.mark.parametrize("trace", [0, 0.001])
 def test_one_template_in_four_cannot_carry_a_claim(packed, trace):
     strong, weak = rows_with(denoise=3.2), rows_with(denoise=trace)
-    found = packed([one if one["template"] == "t0" else other for one, other in zip(strong, weak, strict=True)])
+    found = packed(
+        [one if one["template"] == "t0" else other for one, other in zip(strong, weak, strict=True)]
+    )
     assert found["restoration"] > 0.7 and found["stamps"]["stability"] == "failed"
 
 
@@ -146,13 +173,20 @@ def test_a_seed_that_disagrees_fails_stability(packed):
 
 @given(st.integers(0, 999), st.data())
 def test_removing_a_column_never_raises_the_level(packed, tmp_path, seed, data):
-    runs = [name for name in rows_with()[0] if name not in ("pair_id", "split", "template", "clean", "corrupt")]
+    runs = [
+        name
+        for name in rows_with()[0]
+        if name not in ("pair_id", "split", "template", "clean", "corrupt")
+    ]
     runs += ["kl_denoise"]
     shares = data.draw(st.dictionaries(st.sampled_from(runs), st.floats(-0.5, 1.5), max_size=2))
     rows = rows_with(16, seed, **{"kl_clean": 1, "kl_corrupt": 0, "kl_denoise": 0.5, **shares})
     before = packed(rows)["level"]
     removed = data.draw(st.sampled_from(list(rows[0])))
-    write_table(tmp_path / "out/evidence/c.csv", ({k: v for k, v in row.items() if k != removed} for row in rows))
+    write_table(
+        tmp_path / "out/evidence/c.csv",
+        ({k: v for k, v in row.items() if k != removed} for row in rows),
+    )
     assert level_rank(check("out")["rows"][0]["level"]) <= level_rank(before)
 
 
@@ -165,14 +199,22 @@ def test_shuffling_changes_no_figure(alone, seed, chance):
 def test_about_95_percent_of_intervals_cover_a_known_effect(tmp_path):
     covered = 0
     for seed in range(300):
-        rows = ({key: row[key] for key in ("clean", "corrupt", "denoise", "noise")} for row in rows_with(60, seed))
-        low, high = grade(str(write_table(tmp_path / "t.csv", rows)))["figures"]["denoise"]["interval"]
+        rows = (
+            {key: row[key] for key in ("clean", "corrupt", "denoise", "noise")}
+            for row in rows_with(60, seed)
+        )
+        low, high = grade(str(write_table(tmp_path / "t.csv", rows)))["figures"]["denoise"][
+            "interval"
+        ]
         covered += low <= 0.8 <= high
     assert 0.91 <= covered / 300 <= 0.98
 
 
 def indexed(text, name=""):
-    return "".join(f"{number - 1 if number else name},{line}\n" for number, line in enumerate(text.splitlines()))
+    return "".join(
+        f"{number - 1 if number else name},{line}\n"
+        for number, line in enumerate(text.splitlines())
+    )
 
 
 SAVINGS = {
@@ -184,7 +226,9 @@ SAVINGS = {
     "blank rows": lambda text: text.replace("\n", "\n\n,,,\n"),
     "a title": lambda text: "Results, clean and corrupt\n\n" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
+    "quotes": lambda text: "".join(
+        '"' + line.replace(",", '","') + '"\n' for line in text.splitlines()
+    ),
     "JSON Lines": lambda _: "".join(json.dumps(row) + "\n" for row in rows_with(8)),
 }
 
@@ -221,16 +265,25 @@ def test_a_missing_column_is_named(alone):
 
 def test_a_label_is_not_packed_as_a_formula(packed, tmp_path):
     found = packed([row | {"template": "=1+1"} for row in rows_with()])
-    assert ",'=1+1," in (tmp_path / "out/evidence/c.csv").read_text() and [*found["groups"]["template"]] == ["=1+1"]
+    assert ",'=1+1," in (tmp_path / "out/evidence/c.csv").read_text() and [
+        *found["groups"]["template"]
+    ] == ["=1+1"]
 
 
 def test_the_printed_passport_says_what_holds_a_claim_back(packed, cli):
     packed(rows_with(route_blocked=0.58))
-    assert "held back by route: receivers blocked is 0.58, and must be <= 0.15" in cli("passport", "out").out
-    packed(rows_with(route_blocked=0.12, all_blocked=0.21, noise=0, ablate_mean=0.5, ablate_zero=0.5))
+    assert (
+        "held back by route: receivers blocked is 0.58, and must be <= 0.15"
+        in cli("passport", "out").out
+    )
+    packed(
+        rows_with(route_blocked=0.12, all_blocked=0.21, noise=0, ablate_mean=0.5, ablate_zero=0.5)
+    )
     text = " ".join(cli("passport", "out").out.split())
     assert (
-        "stability: baseline spread is 0.50" in text and "cancel a direct path" in text and "flips the answer" in text
+        "stability: baseline spread is 0.50" in text
+        and "cancel a direct path" in text
+        and "flips the answer" in text
     )
 
 

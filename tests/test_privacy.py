@@ -84,7 +84,11 @@ def test_a_secret_in_a_files_name_blocks_and_is_not_repeated(cli, bundle):
     assert done.status == 1 and TOKEN not in done.out
 
 
-@given(st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]), st.sampled_from([*DOCUMENTS, ROWS, ROWS]), st.data())
+@given(
+    st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]),
+    st.sampled_from([*DOCUMENTS, ROWS, ROWS]),
+    st.data(),
+)
 def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, name, file, data):
     bundle = copy(name)
 
@@ -97,9 +101,14 @@ def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, nam
             put_in(document, (*place[:-1], TOKEN), value)
 
     edit(bundle / file, plant)
-    runs = [cli("--check", bundle, "--format", form, "--strict", "--out", "out") for form in FORMATS]
+    runs = [
+        cli("--check", bundle, "--format", form, "--strict", "--out", "out") for form in FORMATS
+    ]
     assert {done.status for done in runs} == {1}
-    runs += [cli("passport", bundle), cli("sign", bundle, "--decision", "reject", "--reviewer", "r", "--note", "no")]
+    runs += [
+        cli("passport", bundle),
+        cli("sign", bundle, "--decision", "reject", "--reviewer", "r", "--note", "no"),
+    ]
     payloads = json.dumps(records(bundle / "signoffs"))
     seen = repr(runs) + payloads + everything_in(tmp_path / "out", home) + every_tab(bundle)
     assert TOKEN[3:15] not in seen
@@ -107,7 +116,8 @@ def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, nam
 
 
 @pytest.mark.parametrize(
-    "place", ["replay_id", "toy_prompt_ref", "graph_edges/0/target", "sparse_feature_ids/0", "prompt_body"]
+    "place",
+    ["replay_id", "toy_prompt_ref", "graph_edges/0/target", "sparse_feature_ids/0", "prompt_body"],
 )
 def test_a_home_folder_is_not_repeated(cli, bundle, place):
     in_row(bundle, place, "/home/ada/unpublished")
@@ -132,15 +142,21 @@ def test_a_secret_in_a_table_reaches_no_output(cli, copy, line, column, kind):
     cells = [text.split(",") for text in path.read_text().splitlines()]
     cells[line * (line % 2)][column] = SECRETS[kind]  # half of them in the header
     path.write_text("\n".join(map(",".join, cells)))
-    seen = repr([cli("--check", bundle, "--format", "json"), cli("passport", path)]) + every_tab(bundle)
+    seen = repr([cli("--check", bundle, "--format", "json"), cli("passport", path)]) + every_tab(
+        bundle
+    )
     assert "SECRET_DETECTED" in seen and SECRETS[kind][4:14].lower() not in seen.lower()
 
 
 @given(st.data())
 def test_a_secret_in_a_graph_reaches_no_output(cli, copy, data):
     (path,) = (bundle := copy("synthetic-graph")).glob("graphs/*")
-    texts = sorted({value for _, value in places(json.loads(path.read_text())) if isinstance(value, str)})
-    path.write_text(path.read_text().replace(json.dumps(data.draw(st.sampled_from(texts))), f'"{TOKEN}"'))
+    texts = sorted(
+        {value for _, value in places(json.loads(path.read_text())) if isinstance(value, str)}
+    )
+    path.write_text(
+        path.read_text().replace(json.dumps(data.draw(st.sampled_from(texts))), f'"{TOKEN}"')
+    )
     scored = cli("score", path)
     seen = repr([scored, cli("--check", bundle, "--format", "json")]) + every_tab(bundle)
     assert TOKEN[3:12] not in seen + ("" if scored.status else every_view(load_graph(str(path))))

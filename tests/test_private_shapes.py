@@ -31,8 +31,11 @@ def keys(seed):
         "hf_oauth" + "_" + web_token: "Hugging Face token",
         "hf_jwt" + "_" + web_token: "Hugging Face token",
         "hf_oauth" + "_" + noise(34, seed, string.ascii_letters): "Hugging Face token",
-        "ABSK" + encoded("BedrockAPIKey-ab12-at-123456789012:" + noise(60, seed)): "Amazon Bedrock key",
-        "bedrock-api" + "-key-" + encoded("bedrock.amazonaws.com/?" + noise(99, seed)): "Amazon Bedrock key",
+        "ABSK"
+        + encoded("BedrockAPIKey-ab12-at-123456789012:" + noise(60, seed)): "Amazon Bedrock key",
+        "bedrock-api"
+        + "-key-"
+        + encoded("bedrock.amazonaws.com/?" + noise(99, seed)): "Amazon Bedrock key",
         "glpat" + "-" + noise(20, seed): "GitLab token",
         "glpat" + "-" + noise(40, seed) + ".01.1a2b3c4d5": "GitLab token",
         "glrt" + "-t1_" + noise(20, seed): "GitLab token",
@@ -81,7 +84,10 @@ def test_a_placeholder_passes_and_hides_no_key_beside_it(bundle, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["SYNTHETIC_" + "EXAMPLE_SENTINEL", "machine api.wandb.ai login example password " + "0a1b2c3d4e" * 4],
+    [
+        "SYNTHETIC_" + "EXAMPLE_SENTINEL",
+        "machine api.wandb.ai login example password " + "0a1b2c3d4e" * 4,
+    ],
     ids=["sentinel", "netrc"],
 )
 def test_a_placeholder_word_outside_the_key_excuses_nothing(bundle, text):
@@ -132,7 +138,9 @@ def test_other_paths_are_packed(pack, tmp_path, monkeypatch):  # noqa: F811
     assert pack("a").status == 0
 
 
-@pytest.mark.parametrize("path", ["/home2/ada/run", "/root/run", "see\n/root/run", "/mnt/c/Users/Ada/run"])
+@pytest.mark.parametrize(
+    "path", ["/home2/ada/run", "/root/run", "see\n/root/run", "/mnt/c/Users/Ada/run"]
+)
 def test_a_row_that_names_a_home_folder_blocks(bundle, path):
     in_row(bundle, "sufficiency_label", path)
     assert codes(bundle) == {"PRIVATE_OR_RAW_BODY_FORBIDDEN"}

@@ -27,7 +27,10 @@ seeds = st.integers(0, 2**32)
 def test_the_toy_gradient_is_the_finite_difference(seed):
     chance = np.random.default_rng(seed)
     vocabulary, width, hidden, outputs = chance.integers(1, 6, 4)
-    E, W1, W2 = (chance.normal(size=shape) for shape in ((vocabulary, width), (width, hidden), (hidden, outputs)))
+    E, W1, W2 = (
+        chance.normal(size=shape)
+        for shape in ((vocabulary, width), (width, hidden), (hidden, outputs))
+    )
     tokens, target = chance.integers(vocabulary, size=4), int(chance.integers(outputs))
     spec = {"embeddings": E.tolist(), "layer1": W1.tolist(), "layer2": W2.tolist()}
     run, _ = toy_gate(spec | {"token_ids": tokens.tolist(), "target_logit_index": target})
@@ -39,7 +42,9 @@ def test_the_toy_gradient_is_the_finite_difference(seed):
     assert run.logit == pytest.approx(logit(z), abs=1e-6)
     for unit, one in zip(run.units, np.eye(hidden), strict=True):
         slope = (logit(z + 1e-6 * one) - logit(z - 1e-6 * one)) / 2e-6
-        assert (unit.gradient, unit.attribution) == pytest.approx((slope, slope * (z @ one)), abs=1e-6)
+        assert (unit.gradient, unit.attribution) == pytest.approx(
+            (slope, slope * (z @ one)), abs=1e-6
+        )
         assert unit.ablation == pytest.approx(logit(z) - logit(z, 1 - one))
 
 
@@ -53,12 +58,20 @@ def test_paths_agree_with_networkx(copy, seed, acyclic):
         for t in names
         if (not acyclic or names.index(s) < names.index(t)) and chance.random() < 0.3
     ]
-    edges = [{"source": s, "target": t, "weight": chance.choice([0, 1, 1, 1]) * chance.uniform(-2, 2)} for s, t in ends]
-    nodes = [{"node_id": n, "node_kind": "public_error_node" if "sink" in n else "sparse_feature"} for n in names]
+    edges = [
+        {"source": s, "target": t, "weight": chance.choice([0, 1, 1, 1]) * chance.uniform(-2, 2)}
+        for s, t in ends
+    ]
+    nodes = [
+        {"node_id": n, "node_kind": "public_error_node" if "sink" in n else "sparse_feature"}
+        for n in names
+    ]
     graph = {"sparse_feature_ids": names[:2], "graph_nodes": nodes, "graph_edges": edges}
     edit(
         bundle / ROWS,
-        lambda document: document["attribution_replays"][0].update(graph, uninterpretable_error_node_budget=2),
+        lambda document: document["attribution_replays"][0].update(
+            graph, uninterpretable_error_node_budget=2
+        ),
     )
 
     oracle = nx.empty_graph(names, nx.DiGraph)
@@ -73,7 +86,10 @@ def test_paths_agree_with_networkx(copy, seed, acyclic):
     assert (row["gates"]["graph"] == "pass") == bool(paths)
     assert row["path_count"] == (None if has_cycle else len(paths))
     if paths and not has_cycle:
-        strongest = max(paths, key=lambda path: abs(math.prod(oracle.edges[e]["weight"] for e in pairwise(path))))
+        strongest = max(
+            paths,
+            key=lambda path: abs(math.prod(oracle.edges[e]["weight"] for e in pairwise(path))),
+        )
         assert list(row["strongest_path"]) == strongest
 
 
@@ -91,7 +107,11 @@ def assert_named(done, name):
     assert done.status in (0, 1) or (done.status == 2 and name in done.out + done.err), done
 
 
-@given(st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]), st.sampled_from([*DOCUMENTS, ROWS, ROWS]), st.data())
+@given(
+    st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]),
+    st.sampled_from([*DOCUMENTS, ROWS, ROWS]),
+    st.data(),
+)
 def test_any_value_in_a_bundle_gives_a_verdict(cli, copy, name, file, data):
     bundle = copy(name)
     edit(bundle / file, lambda document: replace_anywhere(data, document))
@@ -104,7 +124,9 @@ def test_any_value_in_a_bundle_gives_a_verdict(cli, copy, name, file, data):
 def test_any_value_in_a_graph_is_scored_or_refused(cli, tmp_path, data):
     graph = json.loads(next((BUNDLES / "synthetic-graph/graphs").iterdir()).read_text())
     graph["links"] = graph["links"][-12:]
-    graph["nodes"] = [n for n in graph["nodes"] if any(n["node_id"] in link.values() for link in graph["links"])]
+    graph["nodes"] = [
+        n for n in graph["nodes"] if any(n["node_id"] in link.values() for link in graph["links"])
+    ]
     replace_anywhere(data, graph)
     (tmp_path / "graph.json").write_text(json.dumps(graph))
     assert_named(cli("score", "graph.json", "--format", "json"), "graph.json")
@@ -139,7 +161,11 @@ def test_any_value_in_evidence_is_graded_or_refused(cli, tmp_path, data, form):
 
 def as_toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {as_toml(item)}" for key, item in value.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f"{json.dumps(key)} = {as_toml(item)}" for key, item in value.items())
+            + "}"
+        )
     if isinstance(value, list):
         return "[" + ", ".join(map(as_toml, value)) + "]"
     return repr(value) if isinstance(value, float) else json.dumps(value)
@@ -148,14 +174,23 @@ def as_toml(value):
 @given(st.data())
 def test_any_value_in_claims_is_packed_or_refused(cli, tmp_path, data):
     claims = tomllib.loads((BUNDLES / "gpt2-ioi/source_modules/claims.toml").read_text())
-    claims["claim"] = [claims["claim"][0] | {"evidence": "e.csv", "doses": [0.5], "position": 1, "exclusions": ["p0"]}]
+    claims["claim"] = [
+        claims["claim"][0]
+        | {"evidence": "e.csv", "doses": [0.5], "position": 1, "exclusions": ["p0"]}
+    ]
     for name in ("prompts.py", "pairs.jsonl"):
         (tmp_path / name).write_text("{}")
     inputs.write_table(tmp_path / "e.csv", inputs.table_rows(random.Random(0), 4))
     replace_anywhere(data, claims)
-    (tmp_path / "claims.toml").write_text("\n".join(f"{key} = {as_toml(value)}" for key, value in claims.items()))
+    (tmp_path / "claims.toml").write_text(
+        "\n".join(f"{key} = {as_toml(value)}" for key, value in claims.items())
+    )
     for done in (cli("pack", "claims.toml", "--out", "packed"), cli("freeze", "claims.toml")):
-        assert done.status in (0, 1) or done.err.startswith("circuit-review: ") or "BUNDLE_UNUSABLE" in done.out
+        assert (
+            done.status in (0, 1)
+            or done.err.startswith("circuit-review: ")
+            or "BUNDLE_UNUSABLE" in done.out
+        )
 
 
 @given(st.data())

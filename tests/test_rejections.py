@@ -43,7 +43,11 @@ def revise(bundle, text="a control was added"):
 
 def edit_line(signers, name, old, new):
     lines = signers.read_text().splitlines(keepends=True)
-    signers.write_text("".join(re.sub(old, new, each, count=1) if each.startswith(name) else each for each in lines))
+    signers.write_text(
+        "".join(
+            re.sub(old, new, each, count=1) if each.startswith(name) else each for each in lines
+        )
+    )
 
 
 @pytest.mark.parametrize("name", [".limits.txt.swp", "notes.txt"])
@@ -73,7 +77,9 @@ def test_it_outlives_expiry_and_typos(rejection, verify, signers, old, new, reas
     assert done.status == 1 and "✗ it was rejected by bo" in done.out and reason in done.out
 
 
-def test_its_author_ends_it_with_a_new_key_and_a_stranger_cannot(rejection, sign, verify, signers, new_key):
+def test_its_author_ends_it_with_a_new_key_and_a_stranger_cannot(
+    rejection, sign, verify, signers, new_key
+):
     edit_line(signers, "bo", " ", f" {EXPIRED} ")
     sign("bo", new_key())
     sign("bo")
@@ -82,7 +88,9 @@ def test_its_author_ends_it_with_a_new_key_and_a_stranger_cannot(rejection, sign
     assert verify().status == 0
 
 
-def test_once_withdrawn_it_does_not_return_when_the_key_expires(rejection, sign, verify, signers, bo):
+def test_once_withdrawn_it_does_not_return_when_the_key_expires(
+    rejection, sign, verify, signers, bo
+):
     sign("bo", bo)
     edit_line(signers, "bo", " ", f" {EXPIRED} ")
     assert (verify().status, verify("--approvals", 2).status) == (0, 1)
@@ -115,8 +123,12 @@ def test_changed_evidence_is_a_revision(rejection, sign, verify, bundle, ada):
     assert verify().status == 0
 
 
-@pytest.mark.parametrize("name", ["README.md", "evidence/uncited.csv", "evidence/.limits.txt.swp", ROWS])
-def test_litter_unrelated_files_and_line_ends_are_no_revision(rejection, sign, verify, bundle, ada, name):
+@pytest.mark.parametrize(
+    "name", ["README.md", "evidence/uncited.csv", "evidence/.limits.txt.swp", ROWS]
+)
+def test_litter_unrelated_files_and_line_ends_are_no_revision(
+    rejection, sign, verify, bundle, ada, name
+):
     path = bundle / name
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n") if path.exists() else b"x")
     done = sign("ada", ada, "approve", "--resolves", rejection)
@@ -148,13 +160,26 @@ def test_it_stands_again_if_the_revision_is_undone(rejection, sign, verify, bund
 def test_it_follows_a_bundle_that_is_renamed_and_changed(cli, rejection, bundle, signers, ada):
     moved = bundle.rename(bundle.with_name("moved"))
     revise(moved)
-    cli("sign", moved, "--decision", "approve", "--reviewer", "ada", "--key", ada, "--signoffs", "apart")
+    cli(
+        "sign",
+        moved,
+        "--decision",
+        "approve",
+        "--reviewer",
+        "ada",
+        "--key",
+        ada,
+        "--signoffs",
+        "apart",
+    )
     done = cli("verify", moved, "--allowed-signers", signers, "--signoffs", "apart")
     assert done.status == 1 and NOTE in done.out
 
 
 @given(st.lists(st.sampled_from(["revise", "restore", "add", "remove", "approve"]), max_size=4))
-def test_no_run_of_edits_and_plain_approvals_ends_it(rejection, sign, verify, bundle, ada, copy, tmp_path, steps):
+def test_no_run_of_edits_and_plain_approvals_ends_it(
+    rejection, sign, verify, bundle, ada, copy, tmp_path, steps
+):
     start = tmp_path / "start"
     if not start.exists():
         shutil.copytree(bundle, start)
@@ -174,7 +199,9 @@ def test_no_run_of_edits_and_plain_approvals_ends_it(rejection, sign, verify, bu
 @pytest.mark.parametrize(("answer", "status"), [("y\n", 0), ("\n", 1)])
 def test_a_terminal_shows_the_note_and_asks(rejection, verify, bundle, ada, answer, status):
     revise(bundle)
-    with Terminal(COMMAND, "sign", bundle, "--decision", "approve", "--reviewer", "ada", "--key", ada) as terminal:
+    with Terminal(
+        COMMAND, "sign", bundle, "--decision", "approve", "--reviewer", "ada", "--key", ada
+    ) as terminal:
         terminal.wait_for("Type y")
         assert NOTE in terminal.text and len(records(bundle / "signoffs")) == 2
         terminal.send(answer)
@@ -183,7 +210,9 @@ def test_a_terminal_shows_the_note_and_asks(rejection, verify, bundle, ada, answ
 
 
 @pytest.mark.parametrize(("answer", "status"), [("y", 0), ("n", 1)])
-async def test_the_console_shows_the_note_and_asks(rejection, verify, bundle, signers, ada, answer, status):
+async def test_the_console_shows_the_note_and_asks(
+    rejection, verify, bundle, signers, ada, answer, status
+):
     revise(bundle)
     async with reviewing(bundle, key=str(ada), store=Store(None, str(signers))) as user:
         assert "rejected, revised" in user.text
@@ -196,7 +225,9 @@ async def test_the_console_shows_the_note_and_asks(rejection, verify, bundle, si
     assert verify().status == status
 
 
-async def test_the_console_cannot_end_it_while_the_claims_are_the_same(rejection, verify, bundle, signers, ada):
+async def test_the_console_cannot_end_it_while_the_claims_are_the_same(
+    rejection, verify, bundle, signers, ada
+):
     (bundle / "README.md").touch()
     async with reviewing(bundle, key=str(ada), store=Store(None, str(signers))) as user:
         await user.signs("ada")

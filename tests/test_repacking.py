@@ -18,11 +18,16 @@ from .test_packed_files import POINTER, as_format_1
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    return {
+        str(path.relative_to(folder)): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+    }
 
 
 def write_claims(*ids, limits="Few."):
-    claims = (f'[[claim]]\nid = "{name}"\nlimits = "{limits}"\nevidence = "table.csv"\n' for name in ids)
+    claims = (
+        f'[[claim]]\nid = "{name}"\nlimits = "{limits}"\nevidence = "table.csv"\n' for name in ids
+    )
     Path("claims.toml").write_text('sources = ["analysis.py"]\n' + "".join(claims))
 
 
@@ -74,17 +79,25 @@ def test_the_tables_of_other_claims_are_kept(pack, out, old_format):
 
 
 def test_a_measured_table_of_format_1_is_kept(pack, copy):
-    assert_refused(pack, copy("v1-measured"), ["two-queries"], "model run", "evidence/two-queries.csv")
+    assert_refused(
+        pack, copy("v1-measured"), ["two-queries"], "model run", "evidence/two-queries.csv"
+    )
 
 
 def test_only_a_model_run_replaces_a_measured_table(pack, tmp_path):
     for values in (b"first", b"second"):
-        write_bundle({"evidence/a.csv": values, "evidence/b.csv": values}, "out", ["a", "b"], measured=True)
+        write_bundle(
+            {"evidence/a.csv": values, "evidence/b.csv": values}, "out", ["a", "b"], measured=True
+        )
         assert (tmp_path / "out/evidence/a.csv").read_bytes() == values
     assert_refused(pack, tmp_path / "out", "ab", "model run", "evidence/a.csv")
     with pytest.raises(InputError, match=r"lose: evidence/b\.csv\."):
         check_destination("out", ["a"], measured=True)
-    assert check_destination("out", ["a", "b"], True) == {"bundle_manifest.json", "evidence/a.csv", "evidence/b.csv"}
+    assert check_destination("out", ["a", "b"], True) == {
+        "bundle_manifest.json",
+        "evidence/a.csv",
+        "evidence/b.csv",
+    }
 
 
 @pytest.mark.parametrize("name", ["evidence/a.csv", "limits/b.txt", "feature_catalog.json"])
@@ -125,7 +138,11 @@ def test_the_folder_of_the_shell_and_its_modes_stay(cli, out, monkeypatch, is_ne
     if is_new:
         shutil.rmtree(out)
         out.mkdir()
-    modes = {out: 0o700} if is_new else {out: 0o700, out / "evidence": 0o750, out / "evidence/a.csv": 0o600}
+    modes = (
+        {out: 0o700}
+        if is_new
+        else {out: 0o700, out / "evidence": 0o750, out / "evidence/a.csv": 0o600}
+    )
     for path, mode in modes.items():
         path.chmod(mode)
     monkeypatch.chdir(out)
@@ -149,7 +166,10 @@ def before_call(monkeypatch, name, number, action):
 @pytest.mark.parametrize("step", ["fsync", "rename"])
 def test_a_sign_off_made_meanwhile_stays(pack, out, monkeypatch, step):
     def reject():
-        assert spawn("sign", out, "--decision", "reject", "--reviewer", "r", "--note", "No.").status == 0
+        assert (
+            spawn("sign", out, "--decision", "reject", "--reviewer", "r", "--note", "No.").status
+            == 0
+        )
 
     before_call(monkeypatch, step, 1, reject)
     assert pack("a", "b", limits="More.").status == 0
@@ -164,13 +184,17 @@ def test_an_edit_made_meanwhile_stays(pack, out, monkeypatch):
 
 def test_two_packs_do_not_mix(pack, out, monkeypatch):
     others = []
-    before_call(monkeypatch, "fsync", 1, lambda: others.append(spawn("pack", "claims.toml", "--out", out)))
+    before_call(
+        monkeypatch, "fsync", 1, lambda: others.append(spawn("pack", "claims.toml", "--out", out))
+    )
     assert pack("a", "b").status == 0
     assert "another `pack`" in others[0].err
 
 
 @pytest.mark.parametrize("step", ["fsync", "rename"])
-def test_a_pack_stopped_at_any_step_is_blocked_or_whole_and_can_be_repeated(pack, out, tmp_path, monkeypatch, step):
+def test_a_pack_stopped_at_any_step_is_blocked_or_whole_and_can_be_repeated(
+    pack, out, tmp_path, monkeypatch, step
+):
     def stop():
         shutil.copytree(out, killed)  # as a kill would leave it, with no clearing up
         raise KeyboardInterrupt

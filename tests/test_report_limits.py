@@ -15,7 +15,11 @@ def blocked(copy):
 
     def make(name, findings):
         bundle = copy("toy", f"bundles/{name}")
-        in_row(bundle, "feature_visualization_summary_refs", [f"absent/é{number}" for number in range(findings)])
+        in_row(
+            bundle,
+            "feature_visualization_summary_refs",
+            [f"absent/é{number}" for number in range(findings)],
+        )
         return bundle
 
     return make
@@ -28,7 +32,9 @@ def report(cli, form, *options):
 
 
 @pytest.mark.parametrize(("findings", "annotated"), [(10, 10), (11, 9), (40, 9)])
-def test_there_are_ten_annotations_at_most_and_the_log_has_the_rest(cli, blocked, findings, annotated):
+def test_there_are_ten_annotations_at_most_and_the_log_has_the_rest(
+    cli, blocked, findings, annotated
+):
     blocked("a", findings - 1)
     blocked("z", 1)
     log = report(cli, "github").out

@@ -56,14 +56,19 @@ def test_annotations_are_relative_to_the_repository_and_escaped(cli, copy, tmp_p
     github = cli("--check", "--format", "github").out
     assert github.startswith(f"::error file=deep/a%2Cb%3A 5%25/{ROWS},line=") and "9%25" in github
     (result,) = cli("--check", "--format", "sarif").json["runs"][0]["results"]
-    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == f"deep/a%2Cb%3A%205%25/{ROWS}"
+    assert (
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        == f"deep/a%2Cb%3A%205%25/{ROWS}"
+    )
     assert r"\[x\](y) {{0}}" in result["message"]["text"]
 
 
 def test_junit_cases_have_distinct_names_and_markdown_keeps_ids_as_text(cli, bundle):
     for row in (0, 1):
         in_row(bundle, "replay_id", "a|`b` <img> @c", row)
-    cases = list(ElementTree.fromstring(cli("--check", bundle, "--format", "junit").out).iter("testcase"))
+    cases = list(
+        ElementTree.fromstring(cli("--check", bundle, "--format", "junit").out).iter("testcase")
+    )
     assert len({case.get("name") for case in cases}) == len(cases) == 7
     assert "REPLAY_ID_DUPLICATE" in cases[2].find("failure").text
     assert r"| `` a\|`b` <img> @c `` |" in cli("--check", bundle, "--format", "markdown").out
@@ -75,10 +80,14 @@ def test_receipts_are_the_same_anywhere_and_vouch_for_each_other(cli, copy, tmp_
     assert cli("--check", "all", "--out", "out").status == 0
     assert everything_in(tmp_path / "all") == before
     one, two = (
-        {path.name: path.read_bytes() for path in (tmp_path / "out" / n).iterdir()} for n in ("one", "deeper/two")
+        {path.name: path.read_bytes() for path in (tmp_path / "out" / n).iterdir()}
+        for n in ("one", "deeper/two")
     )
     assert one == two
-    digests = {name: "sha256:" + hashlib.sha256(one[name]).hexdigest() for name in ("result.json", "board.json")}
+    digests = {
+        name: "sha256:" + hashlib.sha256(one[name]).hexdigest()
+        for name in ("result.json", "board.json")
+    }
     assert json.loads(one["validation.json"])["receipts"] == digests
     assert json.loads(one["board.json"])["rows_by_level"] == {"local causal contributor": 3}
 
@@ -98,10 +107,18 @@ def test_the_card_is_the_result_without_its_bulk(cli, bundle):
 
 
 def test_the_digest_is_as_documented_and_ignores_litter(bundle):
-    files = sorted((str(path.relative_to(bundle)), path.read_bytes()) for path in bundle.rglob("*") if path.is_file())
-    listing = "".join(f"{name}\0sha256:{hashlib.sha256(data).hexdigest()}\n" for name, data in files)
+    files = sorted(
+        (str(path.relative_to(bundle)), path.read_bytes())
+        for path in bundle.rglob("*")
+        if path.is_file()
+    )
+    listing = "".join(
+        f"{name}\0sha256:{hashlib.sha256(data).hexdigest()}\n" for name, data in files
+    )
     (bundle / "evidence/.DS_Store").touch()
-    assert check(bundle)["bundle_digest"] == "sha256:" + hashlib.sha256(listing.encode()).hexdigest()
+    assert (
+        check(bundle)["bundle_digest"] == "sha256:" + hashlib.sha256(listing.encode()).hexdigest()
+    )
 
 
 @pytest.mark.parametrize("name", ["broken-path", "gpt2-ioi", "synthetic-graph"])
@@ -126,7 +143,9 @@ def test_the_cache_misses_on_other_bytes_other_options_or_damage(bundle, home):
 @pytest.mark.parametrize(("name", "allowed"), [("toy", set()), ("gpt2-ioi", {"numpy", "msgspec"})])
 def test_the_check_imports_nothing_heavy(name, allowed):
     code = "import sys; from circuit_review.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code, "--check", BUNDLES / name], text=True).split()
+    modules = subprocess.check_output(
+        [sys.executable, "-c", code, "--check", BUNDLES / name], text=True
+    ).split()
     assert {*modules} & {"textual", "rich", "numpy", "msgspec", "torch", "transformers"} == allowed
 
 

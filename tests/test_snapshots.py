@@ -18,8 +18,12 @@ from .support import BUNDLES, ROOT
 
 SMALL, WIDE = (80, 24), (160, 48)
 OTHERS = {
-    "graph": lambda: ExplorerScreen("graph.json", GraphFile.open(str(next(BUNDLES.glob("synthetic-graph/graphs/*"))))),
-    "table": lambda: PassportScreen("table.csv", grade(str(BUNDLES / "gpt2-ioi/evidence/two-queries.csv"))),
+    "graph": lambda: ExplorerScreen(
+        "graph.json", GraphFile.open(str(next(BUNDLES.glob("synthetic-graph/graphs/*"))))
+    ),
+    "table": lambda: PassportScreen(
+        "table.csv", grade(str(BUNDLES / "gpt2-ioi/evidence/two-queries.csv"))
+    ),
     "lab": LabScreen,
 }
 PICTURES = {  # what is opened, the keys, and a text to wait for after them
@@ -61,7 +65,9 @@ def test_screen(snap_compare, copy, monkeypatch, tmp_path, name):
     (tmp_path / "a").write_bytes(next(BUNDLES.glob("synthetic-graph/graphs/*")).read_bytes())
     opened, keys, awaited = PICTURES[name]
     monkeypatch.setattr("circuit_review.tui.screens.sign._last_reviewer", [""])
-    screen = OTHERS.get(opened) or (lambda: BundleScreen(str(copy(opened, (BUNDLES / opened).name)), Settings()))
+    screen = OTHERS.get(opened) or (
+        lambda: BundleScreen(str(copy(opened, (BUNDLES / opened).name)), Settings())
+    )
 
     async def steps(pilot):
         user = User(pilot)
@@ -70,7 +76,9 @@ def test_screen(snap_compare, copy, monkeypatch, tmp_path, name):
         await user.sees(awaited)
 
     assert snap_compare(
-        Console(screen, "ascii" in name), terminal_size=WIDE if "wide" in name else SMALL, run_before=steps
+        Console(screen, "ascii" in name),
+        terminal_size=WIDE if "wide" in name else SMALL,
+        run_before=steps,
     )
 
 

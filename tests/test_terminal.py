@@ -33,13 +33,17 @@ def test_the_demo_is_a_scratch_copy_and_a_burst_of_keys_signs_it(tmp_path):
 
 
 @pytest.mark.parametrize("path", [BUNDLES, BUNDLES / "toy"], ids=["queue", "bundle"])
-@pytest.mark.parametrize(("ending", "status"), [("hang-up", 129), ("ctrl-c", 130), ("terminate", 143)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [("hang-up", 129), ("ctrl-c", 130), ("terminate", 143)]
+)
 def test_it_stops_when_the_terminal_goes_or_it_is_told_to(path, ending, status):
     with Terminal(COMMAND, path) as terminal:
         terminal.wait_for("not signed")
-        {"hang-up": terminal.hang_up, "ctrl-c": lambda: terminal.send("\x03"), "terminate": terminal.process.terminate}[
-            ending
-        ]()
+        {
+            "hang-up": terminal.hang_up,
+            "ctrl-c": lambda: terminal.send("\x03"),
+            "terminate": terminal.process.terminate,
+        }[ending]()
         assert terminal.finish() == status and b"Traceback" not in terminal.received
 
 
@@ -62,7 +66,10 @@ def test_a_stray_byte_a_resize_copying_and_idleness():
         terminal.wait_for("strongest of")
         terminal.send(b"\xff\xc3" + DOWN + b"Y")
         terminal.wait_for("Copied")
-        assert b"\x1b]52;c;" + base64.b64encode(check(BUNDLES / "toy")["bundle_digest"].encode()) in terminal.received
+        assert (
+            b"\x1b]52;c;" + base64.b64encode(check(BUNDLES / "toy")["bundle_digest"].encode())
+            in terminal.received
+        )
         terminal.screen.resize(48, 160)
         terminal.resize(160, 48)
         terminal.wait_for("every field is there")

@@ -59,7 +59,9 @@ class Console(App[None]):
         elif bound := self.screen.active_bindings.get(event.key):
             await self.run_action(bound.binding.action, bound.node)
 
-    async def run_action(self, action: Any, default_namespace: Any = None, namespaces: Any = None) -> bool:
+    async def run_action(
+        self, action: Any, default_namespace: Any = None, namespaces: Any = None
+    ) -> bool:
         """Keys, clicks and the palette all come through here, so no action needs to repaint for itself."""
         if isinstance(screen := self.screen, BaseScreen):
             screen.clear_notice()
@@ -76,7 +78,9 @@ class Console(App[None]):
     def on_mount(self) -> None:
         if not self.is_headless:
             for number in (signal.SIGHUP, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+                asyncio.get_running_loop().add_signal_handler(
+                    number, partial(self.exit, return_code=128 + number)
+                )
 
 
 def run_console(first_screen: Callable[[], Screen[Any]], ascii_only: bool) -> int:
@@ -84,4 +88,6 @@ def run_console(first_screen: Callable[[], Screen[Any]], ascii_only: bool) -> in
     gc.set_threshold(50_000)  # screens do make cycles
     app = Console(first_screen, ascii_only)
     app.run()
-    return 2 if app.return_code == 1 else app.return_code or 0  # Textual gives 1 for a crash, and 1 means blocked
+    return (
+        2 if app.return_code == 1 else app.return_code or 0
+    )  # Textual gives 1 for a crash, and 1 means blocked

@@ -22,7 +22,10 @@ class Opened(NamedTuple):
     fingerprint: int
 
     def findings_of(self, row: int | None) -> list[Finding]:
-        return [*(self.findings.get(row, []) if row is not None else []), *self.findings.get(None, [])]
+        return [
+            *(self.findings.get(row, []) if row is not None else []),
+            *self.findings.get(None, []),
+        ]
 
 
 def open_bundle(path: str, settings: Settings) -> Opened:
@@ -35,6 +38,8 @@ def open_bundle(path: str, settings: Settings) -> Opened:
     try:
         signoffs = read_history(path, review, settings.store)
     except ReviewError as error:
-        signoffs = History(damaged=(DamagedRecord("sign-offs", Damage.UNREADABLE, f"cannot be judged: {error}"),))
+        signoffs = History(
+            damaged=(DamagedRecord("sign-offs", Damage.UNREADABLE, f"cannot be judged: {error}"),)
+        )
     longest = max((len(row.replay_id) for row in review.rows), default=0)
     return Opened(inspection, findings, signoffs, replay_outcomes(inspection), longest, stamp)

@@ -45,7 +45,9 @@ class RowTabs:
         row = self.judged
         return RowGraph(row.subgraph, row.paths) if row and row.subgraph and row.paths else None
 
-    def page(self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]) -> Page:
+    def page(
+        self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]
+    ) -> Page:
         review, toy = self.inspection.review, self.inspection.judgement.toy_run
         if tab == SIGNOFFS:
             return page(signoff_lines(self.opened.signoffs, review, self._knows_signers, width))
@@ -55,7 +57,9 @@ class RowTabs:
             return page(*source_lines(self.inspection, width))
         if tab == CASES:
             refused = review.negative_cases or _own_cases()[0]
-            return page(case_lines(refused, EXPECTED_NEGATIVE_CASES, bool(review.negative_cases), width))
+            return page(
+                case_lines(refused, EXPECTED_NEGATIVE_CASES, bool(review.negative_cases), width)
+            )
         if tab == TOY:
             if isinstance(toy, ToyRun):
                 return toy_page(toy, switched_off, width)
@@ -76,14 +80,18 @@ class RowTabs:
             from .views.circuit import circuit_overview
 
             return circuit_overview(study.circuit, width, height)
-        left_out = self.review and self.review.graph and self.review.graph.get("links_left_out_of_story")
+        left_out = (
+            self.review and self.review.graph and self.review.graph.get("links_left_out_of_story")
+        )
         warning = f"The row leaves out {left_out} of the links among these nodes; x shows the whole graph."
         lines = wrap(warning, width, WARN) if left_out else []
         return [*self.graph.lines(walk, width, height - len(lines)), *lines]
 
     def findings_page(self, width: int) -> Page:
         if not self.findings:
-            return page([] if self.number is None else passed_lines(self.inspection, self.number, width))
+            return page(
+                [] if self.number is None else passed_lines(self.inspection, self.number, width)
+            )
         lines, starts = finding_lines(self.findings[:_MOST_FINDINGS], width)
         if (more := len(self.findings) - len(starts)) > 0:
             lines += wrap(f"and {more:,} more, which --check lists", width, QUIET)
@@ -95,9 +103,14 @@ class RowTabs:
             reason = {
                 "none": "This row has no evidence to grade: it cites no intervention result that is here.",
                 "invalid": "This row's evidence is invalid; its findings say where.",
-            }.get(row.evidence, "This row cites evidence that cannot be graded: it is not a per-pair table.")
+            }.get(
+                row.evidence,
+                "This row cites evidence that cannot be graded: it is not a per-pair table.",
+            )
             return wrap(
-                f"{reason} Passing the gates shows that a claim is well formed, not that it is true.", width, WARN
+                f"{reason} Passing the gates shows that a claim is well formed, not that it is true.",
+                width,
+                WARN,
             )
         # These load msgspec, which a bundle with no evidence never needs.
         from circuit_review.core.review.outcomes import with_replay
@@ -106,6 +119,14 @@ class RowTabs:
 
         lines: list[Line] = []
         if outcome and outcome.differences:
-            lines += wrap(f"✗ MODEL_REPLAY_MISMATCH: {counted(outcome.difference_count, 'difference')}", width, BAD)
-            lines += [each for found in outcome.differences[:8] for each in wrap(str(found), width, BAD, "  ")]
+            lines += wrap(
+                f"✗ MODEL_REPLAY_MISMATCH: {counted(outcome.difference_count, 'difference')}",
+                width,
+                BAD,
+            )
+            lines += [
+                each
+                for found in outcome.differences[:8]
+                for each in wrap(str(found), width, BAD, "  ")
+            ]
         return [*lines, *passport_lines(with_replay(row.passport, outcome), width)]

@@ -14,34 +14,64 @@ from .passport import print_passport
 
 
 def parser() -> Parser:
-    parser = Parser("audit", "circuit-review audit circuit.json --model openai-community/gpt2 --pairs prompts.csv")
-    parser.add_argument("circuit", metavar="CIRCUIT", help="a file from EAP-IG, MIB, auto-circuit or ACDC, or a .toml of groups")
+    parser = Parser(
+        "audit",
+        "circuit-review audit circuit.json --model openai-community/gpt2 --pairs prompts.csv",
+    )
+    parser.add_argument(
+        "circuit",
+        metavar="CIRCUIT",
+        help="a file from EAP-IG, MIB, auto-circuit or ACDC, or a .toml of groups",
+    )
     parser.add_argument("--model", required=True, metavar="NAME", help="a hub name, or a folder")
-    parser.add_argument("--pairs", required=True, metavar="FILE", help="the clean and corrupt prompts")
-    parser.add_argument("--metric", default=Metric.LOGIT_DIFFERENCE.value, metavar="M", help=", ".join(Metric))
-    parser.add_argument("--baseline", choices=[each.value for each in Baseline], help="(default: resample)")
-    parser.add_argument("--holdout", action="store_true", help="the circuit was found without these prompts")
-    parser.add_argument("--top", type=at_least_one, metavar="N", help="audit the file's N top-scored edges instead")
-    parser.add_argument("--revision", default="", metavar="COMMIT", help="of a hub model (default: its latest)")
+    parser.add_argument(
+        "--pairs", required=True, metavar="FILE", help="the clean and corrupt prompts"
+    )
+    parser.add_argument(
+        "--metric", default=Metric.LOGIT_DIFFERENCE.value, metavar="M", help=", ".join(Metric)
+    )
+    parser.add_argument(
+        "--baseline", choices=[each.value for each in Baseline], help="(default: resample)"
+    )
+    parser.add_argument(
+        "--holdout", action="store_true", help="the circuit was found without these prompts"
+    )
+    parser.add_argument(
+        "--top", type=at_least_one, metavar="N", help="audit the file's N top-scored edges instead"
+    )
+    parser.add_argument(
+        "--revision", default="", metavar="COMMIT", help="of a hub model (default: its latest)"
+    )
     parser.add_argument("--behaviour", metavar="TEXT", help="the task, in your own words")
     parser.add_argument("--no-bos", action="store_true", help="prepend no beginning-of-text token")
     parser.add_argument(
-        "--column", type=_mapping, action="append", default=[], metavar="OURS=THEIRS", help="such as corrupt=hard"
+        "--column",
+        type=_mapping,
+        action="append",
+        default=[],
+        metavar="OURS=THEIRS",
+        help="such as corrupt=hard",
     )
     parser.add_argument("--out", metavar="BUNDLE", help="also pack a bundle there")
-    parser.add_argument("--pairs-public", action="store_true", help="put the prompts and their labels in the bundle")
+    parser.add_argument(
+        "--pairs-public", action="store_true", help="put the prompts and their labels in the bundle"
+    )
     parser.add_format()
     parser.add_measuring_options()
     return parser
 
 
 def run(arguments: Arguments) -> int:
-    scope = {key: getattr(arguments, key) for key in ("metric", "holdout", "revision", "pairs_public")}
+    scope = {
+        key: getattr(arguments, key) for key in ("metric", "holdout", "revision", "pairs_public")
+    }
     scope |= {"columns": dict(arguments.column), "prepend_bos": not arguments.no_bos}
     if arguments.behaviour:
         scope["behaviour"] = arguments.behaviour
     if not arguments.no_bos:
-        complain("a beginning-of-text token goes before each prompt, as in the tools that make these files")
+        complain(
+            "a beginning-of-text token goes before each prompt, as in the tools that make these files"
+        )
     with model_progress() as progress:
         measured = audit(
             arguments.circuit,
@@ -59,7 +89,9 @@ def run(arguments: Arguments) -> int:
     if arguments.out is None:
         return int(measured.passport.support.is_refuted)
     review = check(arguments.out, cache=False)
-    withheld = "" if arguments.pairs_public else "; its prompts are withheld, so a replay needs --pairs"
+    withheld = (
+        "" if arguments.pairs_public else "; its prompts are withheld, so a replay needs --pairs"
+    )
     complain(f"packed {arguments.out}, whose check gives {review.status}{withheld}")
     return review.status.exit_code
 

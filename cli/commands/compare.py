@@ -31,7 +31,12 @@ def run(arguments: Arguments) -> int:
     from circuit_review.tui.views.comparison import comparison_lists, comparison_overview
 
     width = page_width()
-    show([*comparison_overview(comparison, width), *comparison_lists(comparison, width, _PRINTED_EDGES)])
+    show(
+        [
+            *comparison_overview(comparison, width),
+            *comparison_lists(comparison, width, _PRINTED_EDGES),
+        ]
+    )
     say("")
     say("--format json lists every node and edge.")
     return 0

@@ -10,11 +10,18 @@ from ..output import say, write
 
 def parser() -> Parser:
     parser = Parser(
-        "pack", "circuit-review pack claims.toml --out my-bundle\ncircuit-review pack graph.json --out draft"
+        "pack",
+        "circuit-review pack claims.toml --out my-bundle\ncircuit-review pack graph.json --out draft",
     )
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a claims.toml, or an attribution graph")
-    parser.add_argument("--out", required=True, metavar="BUNDLE", help="a new folder, or one that `pack` made")
-    parser.add_argument("--public-prompt", action="store_true", help="copy graphs whole, with prompts and labels")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="a claims.toml, or an attribution graph"
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="BUNDLE", help="a new folder, or one that `pack` made"
+    )
+    parser.add_argument(
+        "--public-prompt", action="store_true", help="copy graphs whole, with prompts and labels"
+    )
     parser.add_format()
     return parser
 
@@ -32,5 +39,7 @@ def print_packed(bundle: str, review: Review, form: str) -> int:
         say(f"Packed {bundle}. Its check:")
         write(text.render([checked]))
         if review.findings:
-            say("Make the changes in your claims.toml (`circuit-review init` starts one), and pack again.")
+            say(
+                "Make the changes in your claims.toml (`circuit-review init` starts one), and pack again."
+            )
     return review.status.exit_code

@@ -13,8 +13,13 @@ from ..output import complain, page_width, say, show, write
 
 
 def parser() -> Parser:
-    parser = Parser("passport", "circuit-review passport results.csv\ncircuit-review passport my-bundle --row my-claim")
-    parser.add_argument("file", metavar="FILE", help="a CSV or JSON Lines table, a JSON summary, or a bundle")
+    parser = Parser(
+        "passport",
+        "circuit-review passport results.csv\ncircuit-review passport my-bundle --row my-claim",
+    )
+    parser.add_argument(
+        "file", metavar="FILE", help="a CSV or JSON Lines table, a JSON summary, or a bundle"
+    )
     parser.add_argument("--row", metavar="ID", help="one row of a bundle (default: all)")
     parser.add_format()
     return parser
@@ -24,7 +29,10 @@ def run(arguments: Arguments) -> int:
     if os.path.isdir(arguments.file):
         return _bundle(arguments)
     if arguments.row or arguments.file.lower().endswith(".toml"):
-        raise InputError(arguments.file, "is not a bundle; `pack` claims into one, and ask for that bundle's passport")
+        raise InputError(
+            arguments.file,
+            "is not a bundle; `pack` claims into one, and ask for that bundle's passport",
+        )
     print_passport(os.path.basename(arguments.file), grade(arguments.file), arguments.format)
     return 0
 
@@ -46,7 +54,11 @@ def _bundle(arguments: Arguments) -> int:
 
 
 def _entry(row: RowReview) -> dict[str, object]:
-    return {"replay_id": row.replay_id, "evidence": row.evidence, "passport": row.passport and row.passport.to_json()}
+    return {
+        "replay_id": row.replay_id,
+        "evidence": row.evidence,
+        "passport": row.passport and row.passport.to_json(),
+    }
 
 
 def print_passport(name: str, passport: Passport, form: str) -> None:

@@ -33,11 +33,19 @@ def parser() -> Parser:
         usage="circuit-review [--check] [PATH ...] [options]\n       circuit-review COMMAND ...",
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="what to open or check")
-    parser.add_argument("--check", action="store_true", help="print a report, without opening the console")
-    parser.add_argument("--demo", action="store_true", help="use a scratch copy of the example bundles")
+    parser.add_argument(
+        "--check", action="store_true", help="print a report, without opening the console"
+    )
+    parser.add_argument(
+        "--demo", action="store_true", help="use a scratch copy of the example bundles"
+    )
     parser.add_format(*FORMATS)
-    parser.add_argument("--out", metavar="DIR", help="write result.json, board.json and validation.json")
-    parser.add_argument("--card", action="store_true", help="print JSON without rows, findings and inputs")
+    parser.add_argument(
+        "--out", metavar="DIR", help="write result.json, board.json and validation.json"
+    )
+    parser.add_argument(
+        "--card", action="store_true", help="print JSON without rows, findings and inputs"
+    )
     parser.add_argument("--no-cache", action="store_true", help="neither reuse nor keep a result")
     parser.add_argument("--ascii", action="store_true", help="draw with ASCII alone")
     parser.add_argument("--version", action="version", version=f"circuit-review {VERSION}")
@@ -51,7 +59,9 @@ def run(arguments: Arguments) -> int:
     if arguments.ascii:
         os.environ["CIRCUIT_REVIEW_ASCII"] = "1"
     if arguments.check and arguments.allowed_signers:
-        raise ReviewError("--check does not look at sign-offs; use `circuit-review verify` with --allowed-signers")
+        raise ReviewError(
+            "--check does not look at sign-offs; use `circuit-review verify` with --allowed-signers"
+        )
     if "" in arguments.paths:
         raise ReviewError("one of the paths is empty")
     if not arguments.demo:
@@ -65,14 +75,25 @@ def run(arguments: Arguments) -> int:
 
 
 def _open(paths: list[str], arguments: Arguments) -> int:
-    missing = [f"{path}: no such file or folder{path_suggestion(path)}" for path in paths if not os.path.lexists(path)]
+    missing = [
+        f"{path}: no such file or folder{path_suggestion(path)}"
+        for path in paths
+        if not os.path.lexists(path)
+    ]
     if arguments.check or arguments.card or arguments.out or arguments.format != "text":
         for message in missing:
             complain(message)
         return _check(paths, arguments)
     if missing:
         raise ReviewError(missing[0])
-    from ..console import are_circuits, has_terminal, open_console, print_circuits, print_file, single_file
+    from ..console import (
+        are_circuits,
+        has_terminal,
+        open_console,
+        print_circuits,
+        print_file,
+        single_file,
+    )
 
     if has_terminal():
         return open_console(paths, arguments)
@@ -80,7 +101,9 @@ def _open(paths: list[str], arguments: Arguments) -> int:
         complain("there is no terminal for the console, so here is the report")
         return print_circuits(paths)
     file = single_file(paths)
-    complain(f"there is no terminal for the console, so here is the {'report' if file else 'report of --check'}")
+    complain(
+        f"there is no terminal for the console, so here is the {'report' if file else 'report of --check'}"
+    )
     return print_file(file) if file else _check(paths, arguments)
 
 
@@ -88,9 +111,13 @@ def _check(paths: list[str], arguments: Arguments) -> int:
     if arguments.card and arguments.format not in ("text", "json"):
         raise ReviewError("--card prints JSON, so it cannot go with another --format")
     results = check_all(paths, gate_options(arguments), not arguments.no_cache, arguments.out)
-    report = import_module("..formats." + ("json" if arguments.card else arguments.format), __package__)
+    report = import_module(
+        "..formats." + ("json" if arguments.card else arguments.format), __package__
+    )
     write(report.render_cards(results) if arguments.card else report.render(results))
-    if arguments.format == "sarif" and not sys.stdout.isatty():  # the log would otherwise show a failure and no cause
+    if (
+        arguments.format == "sarif" and not sys.stdout.isatty()
+    ):  # the log would otherwise show a failure and no cause
         findings = counted(sum(len(each.review.findings) for each in results), "finding")
         complain(f"{worst_status(results)}, with {findings}")
     return worst_status(results).exit_code

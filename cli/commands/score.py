@@ -5,14 +5,22 @@ import sys
 
 from ..arguments import Arguments, Parser
 
-_EXAMPLES = "circuit-review score graph.json --format json\ncircuit-review score a.json b.json --compare"
+_EXAMPLES = (
+    "circuit-review score graph.json --format json\ncircuit-review score a.json b.json --compare"
+)
 
 
 def parser() -> Parser:
     parser = Parser("score", _EXAMPLES)
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a graph from circuit-tracer or Neuronpedia")
-    parser.add_argument("--compare", action="store_true", help="say which features two graphs share")
-    parser.add_argument("--public-prompt", action="store_true", help="also print the prompt and the top logit")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a graph from circuit-tracer or Neuronpedia"
+    )
+    parser.add_argument(
+        "--compare", action="store_true", help="say which features two graphs share"
+    )
+    parser.add_argument(
+        "--public-prompt", action="store_true", help="also print the prompt and the top logit"
+    )
     parser.add_format()
     return parser
 

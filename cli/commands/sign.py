@@ -22,14 +22,26 @@ from ..signoffs import how_it_ends, say_signoff
 
 
 def parser() -> Parser:
-    parser = Parser("sign", "circuit-review sign my-bundle --decision approve --reviewer you@example.org")
+    parser = Parser(
+        "sign", "circuit-review sign my-bundle --decision approve --reviewer you@example.org"
+    )
     parser.add_argument("bundle", metavar="BUNDLE", help="the bundle's folder")
-    parser.add_argument("--decision", required=True, choices=[each.value for each in Decision], type=str.lower)
-    parser.add_argument("--reviewer", required=True, metavar="NAME", help="your name in the allowed-signers file")
-    parser.add_argument("--note", default="", metavar="TEXT", help="why; a rejection needs one")
-    parser.add_argument("--digest", metavar="SHA", help="sign only if the bundle still has this digest")
     parser.add_argument(
-        "--resolves", action="append", default=[], metavar="ID", help="end this rejection, whose note you have read"
+        "--decision", required=True, choices=[each.value for each in Decision], type=str.lower
+    )
+    parser.add_argument(
+        "--reviewer", required=True, metavar="NAME", help="your name in the allowed-signers file"
+    )
+    parser.add_argument("--note", default="", metavar="TEXT", help="why; a rejection needs one")
+    parser.add_argument(
+        "--digest", metavar="SHA", help="sign only if the bundle still has this digest"
+    )
+    parser.add_argument(
+        "--resolves",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="end this rejection, whose note you have read",
     )
     parser.add_signoff_options("key", "signers")
     parser.add_gate_options()
@@ -46,13 +58,20 @@ def run(arguments: Arguments) -> int:
         resolves=arguments.resolves,
     )
     key = find_key(bundle, arguments.key)
-    if request.decision is Decision.APPROVE and not request.resolves and _has_terminal() and sys.stdout.isatty():
+    if (
+        request.decision is Decision.APPROVE
+        and not request.resolves
+        and _has_terminal()
+        and sys.stdout.isatty()
+    ):
         request = _ask_about_rejections(bundle, request, options, store)
     signed = _unlock_and_sign(partial(sign_bundle, bundle, request, options, store, key))
 
     say(f"{request.decision.past_tense.title()} {bundle}: {signed.review.summary}")
     say(f"  digest  {signed.review.bundle_digest}")
-    say(f"  key     {key.name if key else 'none was found, so the record is unsigned and `verify` will not count it'}")
+    say(
+        f"  key     {key.name if key else 'none was found, so the record is unsigned and `verify` will not count it'}"
+    )
     say(f"  record  {signed.path}")
     for rejection in signed.resolved:
         say(f"  ends    rejection {rejection.id}")
@@ -85,14 +104,20 @@ def _ask_about_rejections(bundle: str, request: Request, options: Options, store
     if approval_obstacle(inspection):
         return request
     answered = []
-    for rejection in read_history(bundle, inspection.review, store).rejections_by_others(request.reviewer):
+    for rejection in read_history(bundle, inspection.review, store).rejections_by_others(
+        request.reviewer
+    ):
         if rejection.is_revised:
             say_signoff(rejection)
-            say("Do the changes answer this rejection? Type y to end it, or press Enter to let it stand.")
+            say(
+                "Do the changes answer this rejection? Type y to end it, or press Enter to let it stand."
+            )
             sys.stdout.flush()
             if sys.stdin.readline().strip().lower() in ("y", "yes"):
                 answered.append(rejection.id)
-    return request._replace(resolves=answered, seen_digest=request.seen_digest or inspection.review.bundle_digest)
+    return request._replace(
+        resolves=answered, seen_digest=request.seen_digest or inspection.review.bundle_digest
+    )
 
 
 def _unlock_and_sign(sign: Callable[[dict[Secret, str]], Signed]) -> Signed:
@@ -109,7 +134,9 @@ def _unlock_and_sign(sign: Callable[[dict[Secret, str]], Signed]) -> Signed:
 
 def _ask_for_secret(error: LockedKeyError) -> str:
     if not _has_terminal():
-        raise ReviewError(f"{error}, and there is no terminal to ask on; load the key with ssh-add") from None
+        raise ReviewError(
+            f"{error}, and there is no terminal to ask on; load the key with ssh-add"
+        ) from None
     try:
         return getpass.getpass(f"{plain(str(error))}: ")
     except EOFError:

@@ -17,10 +17,18 @@ from ..signoffs import how_it_ends, say_signoff
 
 
 def parser() -> Parser:
-    parser = Parser("verify", "circuit-review verify bundles/ --allowed-signers allowed_signers --approvals 2")
-    parser.add_argument("bundles", nargs="+", metavar="BUNDLE", help="a bundle, or a folder of them")
+    parser = Parser(
+        "verify", "circuit-review verify bundles/ --allowed-signers allowed_signers --approvals 2"
+    )
     parser.add_argument(
-        "--approvals", type=at_least_one, default=1, metavar="N", help="how many are needed (default: 1)"
+        "bundles", nargs="+", metavar="BUNDLE", help="a bundle, or a folder of them"
+    )
+    parser.add_argument(
+        "--approvals",
+        type=at_least_one,
+        default=1,
+        metavar="N",
+        help="how many are needed (default: 1)",
     )
     parser.add_format()
     parser.add_signoff_options("signers")
@@ -30,7 +38,9 @@ def parser() -> Parser:
 
 def run(arguments: Arguments) -> int:
     if arguments.allowed_signers is None:
-        raise ReviewError("verify needs --allowed-signers FILE, with a line `NAME ssh-ed25519 KEY` for each reviewer")
+        raise ReviewError(
+            "verify needs --allowed-signers FILE, with a line `NAME ssh-ed25519 KEY` for each reviewer"
+        )
     if arguments.signoffs is not None and not os.path.isdir(arguments.signoffs):
         raise RefusedError(f"{arguments.signoffs}: there is no such folder of sign-offs")
     options, store = gate_options(arguments), signoff_store(arguments)
@@ -46,7 +56,9 @@ def run(arguments: Arguments) -> int:
 
 
 def _say_result(result: Verification) -> None:
-    say(f"{'NOT VERIFIED' if result.reasons else 'VERIFIED'}  {result.path}  {result.review.summary}")
+    say(
+        f"{'NOT VERIFIED' if result.reasons else 'VERIFIED'}  {result.path}  {result.review.summary}"
+    )
     for reason in result.reasons:
         say(f"  ✗ {reason}")
     heard = set()
@@ -62,7 +74,10 @@ def _say_result(result: Verification) -> None:
 
 
 def _entry(result: Verification) -> Json:
-    damaged = [{"state": each.damage, "summary": each.headline, "key": None} for each in result.history.damaged]
+    damaged = [
+        {"state": each.damage, "summary": each.headline, "key": None}
+        for each in result.history.damaged
+    ]
     return {
         "path": scrub(result.path),
         "verified": not result.reasons,

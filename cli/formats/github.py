@@ -20,9 +20,13 @@ def render(results: list[Checked]) -> str:
         left_out = counted(len(rest), "more finding")
         lines.append(f"::error title=circuit-review::{left_out} are listed in this step's log")
     for checked, finding in rest:
-        lines.append(plain(f"{finding.error_code} {repository_place(checked, finding)}: {sentence(finding)}"))
+        lines.append(
+            plain(f"{finding.error_code} {repository_place(checked, finding)}: {sentence(finding)}")
+        )
     for checked in results:
-        lines.append(f"{checked.review.status.upper()}  {plain(checked.path)}  {checked.review.summary}")
+        lines.append(
+            f"{checked.review.status.upper()}  {plain(checked.path)}  {checked.review.summary}"
+        )
     return "\n".join(lines) + "\n"
 
 

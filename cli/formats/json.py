@@ -10,4 +10,10 @@ def render(results: list[Checked]) -> str:
 
 
 def render_cards(results: list[Checked]) -> str:
-    return dump({"status": worst_status(results), "bundles": [result_card(report_entry(r)) for r in results]}, 3)
+    return dump(
+        {
+            "status": worst_status(results),
+            "bundles": [result_card(report_entry(r)) for r in results],
+        },
+        3,
+    )

@@ -16,7 +16,9 @@ def render(results: list[Checked]) -> str:
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(key, str(sum(1 for _ in element.iter(tag))))
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + str(tostring(root, "us-ascii"), "ascii") + "\n"
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n' + str(tostring(root, "us-ascii"), "ascii") + "\n"
+    )
 
 
 def _suite(checked: Checked) -> Element:
@@ -34,11 +36,18 @@ def _suite(checked: Checked) -> Element:
     for title, findings, gates in cases:
         case = SubElement(suite, "testcase", classname=name, name=visible(title))
         if findings:
-            case.attrib |= {"file": visible(repository_path(checked, findings[0])), "line": str(findings[0].line or 1)}
+            case.attrib |= {
+                "file": visible(repository_path(checked, findings[0])),
+                "line": str(findings[0].line or 1),
+            }
         if findings or gates:
             message = f"fails {gates}" if gates else findings[0].error_code
-            failure = SubElement(case, "error" if review.status == Status.ERROR else "failure", message=message)
-            lines = (visible(f"{each.error_code} {each.place}: {sentence(each)}") for each in findings)
+            failure = SubElement(
+                case, "error" if review.status == Status.ERROR else "failure", message=message
+            )
+            lines = (
+                visible(f"{each.error_code} {each.place}: {sentence(each)}") for each in findings
+            )
             failure.text = "\n".join(lines) or "A bundle-wide finding fails this row."
     SubElement(suite, "system-out").text = review.summary
     return suite

@@ -12,7 +12,9 @@ from ..output import plain
 from .places import repository_path, repository_place
 from .text import rows_shown, tally
 
-_SUMMARY_BYTES = 1_000_000  # GitHub refuses a step's summary past 1 MiB; the rest is for the step's own text
+_SUMMARY_BYTES = (
+    1_000_000  # GitHub refuses a step's summary past 1 MiB; the rest is for the step's own text
+)
 _SHORTENED = "This report is shortened to fit a job summary. `--format json` gives all of it."
 
 
@@ -35,14 +37,18 @@ def _ever_shorter(results: list[Checked]) -> Iterator[str]:
     count = len(results)
     while count:
         count //= 2
-        yield _report(f"{heading} Left out are {tally(worst_first[count:])}.", worst_first[:count], most=1)
+        yield _report(
+            f"{heading} Left out are {tally(worst_first[count:])}.", worst_first[:count], most=1
+        )
 
 
 def _report(heading: str, results: list[Checked], most: int | None) -> str:
     lines = [heading]
     for checked in results:
         review = checked.review
-        lines.append(f"\n### {review.status.upper()} {_code(repository_path(checked))}\n\n{review.summary}")
+        lines.append(
+            f"\n### {review.status.upper()} {_code(repository_path(checked))}\n\n{review.summary}"
+        )
         lines += _rows(review, most)
         lines += _findings(checked, most)
     return "\n".join(lines) + "\n"

@@ -24,12 +24,16 @@ def render(results: list[Checked]) -> str:
 
 def tally(results: list[Checked]) -> str:
     statuses = Counter(checked.review.status for checked in results)
-    return f"{counted(len(results), 'bundle')}: " + ", ".join(f"{n:,} {name}" for name, n in sorted(statuses.items()))
+    return f"{counted(len(results), 'bundle')}: " + ", ".join(
+        f"{n:,} {name}" for name, n in sorted(statuses.items())
+    )
 
 
 def rows_shown(rows: tuple[RowReview, ...]) -> list[RowReview]:
     """Every failing row, and the first of those that pass."""
-    return [row for number, row in enumerate(rows) if row.failed_gates or number < _PASSING_ROWS_SHOWN]
+    return [
+        row for number, row in enumerate(rows) if row.failed_gates or number < _PASSING_ROWS_SHOWN
+    ]
 
 
 def sentence(finding: Finding) -> str:
@@ -39,17 +43,23 @@ def sentence(finding: Finding) -> str:
 
 def _bundle(checked: Checked, colour: bool) -> Iterator[str]:
     review = checked.review
-    verdict = paint(review.status.upper(), f"{BOLD};{GREEN if review.status == Status.PASS else RED}", colour)
+    verdict = paint(
+        review.status.upper(), f"{BOLD};{GREEN if review.status == Status.PASS else RED}", colour
+    )
     yield f"{verdict}  {plain(checked.path)}  {review.summary}"
     if review.bundle_digest:
-        yield paint(f"  {review.bundle_digest}{'  (from the cache)' * checked.receipt_reused}", DIM, colour)
+        yield paint(
+            f"  {review.bundle_digest}{'  (from the cache)' * checked.receipt_reused}", DIM, colour
+        )
     if rows := rows_shown(review.rows):
         names = [plain(row.replay_id) for row in rows]
         width = min(max(map(len, [*names, "row"])), _WIDEST_ID)
         yield paint(f"    {'row':<{width}}  {'  '.join(GATES)}  level", DIM, colour)
         for name, row in zip(names, rows, strict=True):
             cells = (
-                paint("FAIL".ljust(len(gate)), RED, colour) if gate in row.failed_gates else "pass".ljust(len(gate))
+                paint("FAIL".ljust(len(gate)), RED, colour)
+                if gate in row.failed_gates
+                else "pass".ljust(len(gate))
                 for gate in GATES
             )
             mark = paint("✗", RED, colour) if row.failed_gates else paint("✓", GREEN, colour)

@@ -19,7 +19,12 @@ class _Link(msgspec.Struct, gc=False):
 
 def opaque_ids(graph: Graph, claimed: list[int]) -> list[str]:
     """Token ids hide in node ids, and anyone can look a feature's number up: only claimed features keep theirs."""
-    words = {"sparse_feature": "feature", "public_error_node": "error", "token_embedding": "token", LOGIT: "logit"}
+    words = {
+        "sparse_feature": "feature",
+        "public_error_node": "error",
+        "token_embedding": "token",
+        LOGIT: "logit",
+    }
     ids = [f"{words.get(node.kind, node.kind)}-{number}" for number, node in enumerate(graph.nodes)]
     for node in claimed:
         if re.fullmatch(r"\d+_\d+_\d+", graph.nodes[node].id):
@@ -27,21 +32,29 @@ def opaque_ids(graph: Graph, claimed: list[int]) -> list[str]:
     return ids
 
 
-def anonymous_graph(graph: Graph, claimed: list[int], ids: list[str], labels: dict[str, str]) -> bytes:
+def anonymous_graph(
+    graph: Graph, claimed: list[int], ids: list[str], labels: dict[str, str]
+) -> bytes:
     nodes: list[Json] = [
         {"node_id": name, "feature_type": node.type, "layer": node.layer, "ctx_idx": node.position}
         | ({"token_prob": node.probability} if node.kind == LOGIT else {})
         for name, node in zip(ids, graph.nodes, strict=True)
     ]
     for node in claimed:
-        nodes[node] |= {"feature": graph.nodes[node].feature, "clerp": labels.get(graph.nodes[node].id, "")}
+        nodes[node] |= {
+            "feature": graph.nodes[node].feature,
+            "clerp": labels.get(graph.nodes[node].id, ""),
+        }
     groups = enumerate(graph.notes.supernodes, 1)
     ends = (map(ids.__getitem__, end.tolist()) for end in (graph.source, graph.target))
     document = {
         "metadata": _safe_metadata(graph),
         "qParams": {
             "pinnedIds": [ids[node] for node in graph.notes.pins],
-            "supernodes": [[f"group {number}", *(ids[node] for node in members)] for number, (_, members) in groups],
+            "supernodes": [
+                [f"group {number}", *(ids[node] for node in members)]
+                for number, (_, members) in groups
+            ],
         },
         "nodes": nodes,
         "links": list(map(_Link, *ends, graph.weight.tolist())),

@@ -12,7 +12,13 @@ from ..claims.freezing import has_changed
 from ..claims.metrics import measurable_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split, numbered_id
 from ..errors import InputError, ReviewError
-from ..evidence.measurements import DIRECTION_LABEL, PARTIAL_RUNS, Condition, Measurements, parse_condition
+from ..evidence.measurements import (
+    DIRECTION_LABEL,
+    PARTIAL_RUNS,
+    Condition,
+    Measurements,
+    parse_condition,
+)
 from ..models.architecture import Architecture
 from ..models.loading import Model
 from ..models.readiness import confirmed_architecture, refuse_unspaced_answers
@@ -28,7 +34,9 @@ from .usable_pairs import UsablePairs
 Result = tuple[Study[Any], Measurements]
 
 
-def ready_architecture(model: Model, usable: UsablePairs, file: str, progress: Progress) -> Architecture:
+def ready_architecture(
+    model: Model, usable: UsablePairs, file: str, progress: Progress
+) -> Architecture:
     progress("loading the model", 0.0)
     pairs = [pair for number, pair in usable.tokens.items() if number not in usable.faults]
     architecture = confirmed_architecture(model, pairs or list(usable.tokens.values()))
@@ -44,11 +52,18 @@ class Experiment:
     """The studies share one scope."""
 
     def __init__(
-        self, model: Model, prompts: PromptSet, studies: Sequence[Study[Any]], file: str, exclude_unusable: bool = False
+        self,
+        model: Model,
+        prompts: PromptSet,
+        studies: Sequence[Study[Any]],
+        file: str,
+        exclude_unusable: bool = False,
     ) -> None:
         self.model, self.prompts, self._file = model, prompts, file
         scope = studies[0].claim.scope
-        self._usable = UsablePairs(model.tokeniser(scope.prepend_bos), prompts, measurable_metric(scope.metric))
+        self._usable = UsablePairs(
+            model.tokeniser(scope.prepend_bos), prompts, measurable_metric(scope.metric)
+        )
         self._progress: Progress = lambda *_: None
         self.studies = [self._admitted(study) for study in studies]
         has_pairs = all(self.pairs_of(study) for study in self.studies)
@@ -57,7 +72,8 @@ class Experiment:
         for stated, study in zip(studies, self.studies, strict=True):
             if stated.claim.exclusions != study.claim.exclusions and has_changed(study.claim):
                 raise InputError(
-                    file, f"claim {quote(study.claim.id)} is frozen, so no more pairs can be left out of it"
+                    file,
+                    f"claim {quote(study.claim.id)} is frozen, so no more pairs can be left out of it",
                 )
 
     def _admitted(self, study: Study[Any]) -> Study[Any]:
@@ -74,15 +90,29 @@ class Experiment:
         unusable = self._usable.admit(self.pairs_of(study), positions)
         remarks = []
         if unusable:
-            names = (pair.id if claim.scope.pairs_public else numbered_id(pair.number) for pair in unusable)
-            study = replace(study, claim=msgspec.structs.replace(claim, exclusions=(*claim.exclusions, *names)))
-            remarks.append(f"{counted(len(unusable), 'pair')} could not be used, and were excluded.")
+            names = (
+                pair.id if claim.scope.pairs_public else numbered_id(pair.number)
+                for pair in unusable
+            )
+            study = replace(
+                study, claim=msgspec.structs.replace(claim, exclusions=(*claim.exclusions, *names))
+            )
+            remarks.append(
+                f"{counted(len(unusable), 'pair')} could not be used, and were excluded."
+            )
         tokens = [self._usable.tokens[pair.number] for pair in self.pairs_of(study)]
         remarks += self._usable.position_remarks(tokens, positions)
-        return replace(study, record=msgspec.structs.replace(study.record, remarks=(*study.record.remarks, *remarks)))
+        return replace(
+            study,
+            record=msgspec.structs.replace(study.record, remarks=(*study.record.remarks, *remarks)),
+        )
 
     def pairs_of(self, study: Study[Any], split: Split | None = None) -> list[Pair]:
-        return [pair for pair in self.prompts.without(study.claim.exclusions) if split in (None, pair.split)]
+        return [
+            pair
+            for pair in self.prompts.without(study.claim.exclusions)
+            if split in (None, pair.split)
+        ]
 
     def _graded_pairs(self, study: Study[Any]) -> list[Pair]:
         return self.pairs_of(study, Split.HOLDOUT) or self.pairs_of(study)
@@ -117,7 +147,9 @@ class Experiment:
         return self._tables(studies, jobs, [{} for _ in studies], frozenset(only))
 
     def _jobs(self, study: Study[Any]) -> Jobs:
-        return protocol_of(study.claim).jobs(study, [pair.number for pair in self._graded_pairs(study)])
+        return protocol_of(study.claim).jobs(
+            study, [pair.number for pair in self._graded_pairs(study)]
+        )
 
     def _survey(self, study: Study[Any]) -> tuple[Study[Any], Values]:
         """Returns too what was measured on the way and is a column of the table, for the graded split."""
@@ -125,20 +157,35 @@ class Experiment:
         measured: Values = {}
 
         def measure(jobs: Jobs) -> Values:
-            measured.update(self._run(jobs, graded, Meter(self._progress, f"drawing controls for {study.claim.id}"), 1))
+            measured.update(
+                self._run(
+                    jobs, graded, Meter(self._progress, f"drawing controls for {study.claim.id}"), 1
+                )
+            )
             return measured
 
         study = replace(study, record=protocol.recomputed(study))
         record = protocol.survey(study, [pair.number for pair in graded], measure)
-        return replace(study, record=record), {each: measured[each] for each in measured if each.run in PARTIAL_RUNS}
+        return replace(study, record=record), {
+            each: measured[each] for each in measured if each.run in PARTIAL_RUNS
+        }
 
-    def _run(self, jobs: dict[Any, Job], pairs: list[Pair], meter: "Meter", share: float) -> dict[Any, Any]:
-        architecture, tokens = self._architecture, [self._usable.tokens[pair.number] for pair in pairs]
+    def _run(
+        self, jobs: dict[Any, Job], pairs: list[Pair], meter: "Meter", share: float
+    ) -> dict[Any, Any]:
+        architecture, tokens = (
+            self._architecture,
+            [self._usable.tokens[pair.number] for pair in pairs],
+        )
         meter.advance(0)
         return measure_jobs(architecture, jobs, tokens, lambda part: meter.advance(part * share))
 
     def _tables(
-        self, studies: list[Study[Any]], jobs: list[Jobs], known: list[Values], only: frozenset[int] | None
+        self,
+        studies: list[Study[Any]],
+        jobs: list[Jobs],
+        known: list[Values],
+        only: frozenset[int] | None,
     ) -> list[Result]:
         """Claims that have the same pairs share their unpatched runs. Discovery is finished before the holdout."""
         values = [{each: np.full(len(self.prompts.pairs), np.nan) for each in own} for own in jobs]
@@ -147,22 +194,34 @@ class Experiment:
             for place, study in enumerate(studies):
                 numbers = tuple(pair.number for pair in self.pairs_of(study, split))
                 for condition, job in jobs[place].items():
-                    pairs = frozenset(numbers).intersection(*(each for each in (job.pairs, only) if each is not None))
+                    pairs = frozenset(numbers).intersection(
+                        *(each for each in (job.pairs, only) if each is not None)
+                    )
                     if pairs and condition in known[place]:
                         values[place][condition][np.array(numbers) - 1] = known[place][condition]
                     elif pairs:
-                        together.setdefault(numbers, {})[place, condition] = job._replace(pairs=pairs)
-        work = {numbers: sum(len(job.pairs or ()) for job in some.values()) for numbers, some in together.items()}
+                        together.setdefault(numbers, {})[place, condition] = job._replace(
+                            pairs=pairs
+                        )
+        work = {
+            numbers: sum(len(job.pairs or ()) for job in some.values())
+            for numbers, some in together.items()
+        }
         meter = Meter(self._progress, "measuring")
         for numbers, some in together.items():
             split_pairs = [self.prompts.pairs[number - 1] for number in numbers]
             measured = self._run(some, split_pairs, meter, work[numbers] / sum(work.values()))
             for (place, condition), column in measured.items():
-                if not np.isfinite(column[np.isin(numbers, list(some[place, condition].pairs or ()))]).all():
+                if not np.isfinite(
+                    column[np.isin(numbers, list(some[place, condition].pairs or ()))]
+                ).all():
                     cause = f"the model gives values that are not finite for `{condition.column}`"
                     raise ReviewError(f"claim {quote(studies[place].claim.id)}: {cause}")
                 values[place][condition][np.array(numbers) - 1] = column
-        return [(study, self._table(study, columns)) for study, columns in zip(studies, values, strict=True)]
+        return [
+            (study, self._table(study, columns))
+            for study, columns in zip(studies, values, strict=True)
+        ]
 
     def _table(self, study: Study[Any], columns: Values) -> Measurements:
         pairs = self.pairs_of(study)
@@ -171,7 +230,10 @@ class Experiment:
         for name in dict.fromkeys(name for pair in pairs for name in pair.labels):
             if parse_condition(name) is None and name != DIRECTION_LABEL:
                 labels[name] = [pair.labels.get(name, "") for pair in pairs]
-        labels |= {name: [cell] * len(pairs) for name, cell in protocol_of(study.claim).labels(study.claim).items()}
+        labels |= {
+            name: [cell] * len(pairs)
+            for name, cell in protocol_of(study.claim).labels(study.claim).items()
+        }
         values = {condition: column[rows].round(6) + 0.0 for condition, column in columns.items()}
         return Measurements(f"claim {study.claim.id}", values, labels)
 

@@ -23,7 +23,10 @@ def claims_of(claim: Claim | Mapping[str, Any], stated: Mapping[str, Any]) -> Cl
     """`stated` holds keys of [scope], which win over those that a `Claim` brings."""
     fields = msgspec.to_builtins(claim) if isinstance(claim, Claim) else dict(claim)
     scope = make_scope({**fields.pop("scope", {}), **stated})
-    fields = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in fields.items()}
+    fields = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for key, value in fields.items()
+    }
     return ClaimsFile(_NO_FILE, b"", scope, (make_claim(fields, scope),))
 
 
@@ -33,11 +36,15 @@ def prompts_from(given: Any, scope: Scope) -> PromptSet:
         return load_prompts(os.fspath(given), scope)
     records = given.to_dict("records") if hasattr(given, "to_dict") else given
     if isinstance(records, Mapping) or not isinstance(records, Iterable):
-        raise ReviewError("the prompts must be a path, a DataFrame, or a list with one dict for each pair")
+        raise ReviewError(
+            "the prompts must be a path, a DataFrame, or a list with one dict for each pair"
+        )
     try:
         lines = [json.dumps(record, default=lambda array: array.tolist()) for record in records]
     except (AttributeError, TypeError, ValueError):
-        raise ReviewError("the prompts hold a value that is neither text, a number nor a list") from None
+        raise ReviewError(
+            "the prompts hold a value that is neither text, a number nor a list"
+        ) from None
     return read_prompts("\n".join(lines).encode(), "the prompts", scope)
 
 

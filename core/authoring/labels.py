@@ -14,17 +14,23 @@ from ..records import column_name
 _OURS = {DIRECTION_LABEL: {"noise", "denoise"}}
 
 
-def without_exclusions(table: Measurements, claim: Claim, prompts: PromptSet | None) -> Measurements:
+def without_exclusions(
+    table: Measurements, claim: Claim, prompts: PromptSet | None
+) -> Measurements:
     if not claim.exclusions:
         return table
     if PAIR_ID not in table.labels:
         raise InputError(
-            table.file, f"has no `pair_id`, so the exclusions of claim {quote(claim.id)} cannot be applied"
+            table.file,
+            f"has no `pair_id`, so the exclusions of claim {quote(claim.id)} cannot be applied",
         )
     excluded = set(claim.exclusions)
     if prompts:
         for unknown in set(prompts.unknown(claim.exclusions)) - set(table.labels[PAIR_ID]):
-            raise InputError(table.file, f"claim {quote(claim.id)} excludes {quote(unknown)}, which is not a pair")
+            raise InputError(
+                table.file,
+                f"claim {quote(claim.id)} excludes {quote(unknown)}, which is not a pair",
+            )
         excluded |= {pair.id for pair in prompts.pairs if pair.is_among(excluded)}
     kept = [row for row, pair in enumerate(table.labels[PAIR_ID]) if pair not in excluded]
     if not kept:
@@ -37,7 +43,11 @@ def planned_pairs(claim: Claim, prompts: PromptSet | None) -> dict[str, int]:
     if prompts is None or claim.scope.pairs_public:
         return {}
     pairs = prompts.without(claim.exclusions)
-    return dict(Counter(pair.split.value for pair in pairs)) if prompts.states_splits else {ANY_SPLIT: len(pairs)}
+    return (
+        dict(Counter(pair.split.value for pair in pairs))
+        if prompts.states_splits
+        else {ANY_SPLIT: len(pairs)}
+    )
 
 
 def published(table: Measurements, scope: Scope, prompts: PromptSet | None) -> Measurements:
@@ -69,5 +79,8 @@ def _numbered_ids(table: Measurements, prompts: PromptSet | None) -> list[str]:
     by_id |= {name: name for name in by_id.values()}
     strangers = [name for name in ids if name not in by_id]
     if strangers and prompts and prompts.names_pairs:
-        raise InputError(table.file, f"has the pair {quote(strangers[0][:40])}, which the prompt file does not have")
+        raise InputError(
+            table.file,
+            f"has the pair {quote(strangers[0][:40])}, which the prompt file does not have",
+        )
     return _numbered(ids, "row#") if strangers else [by_id[name] for name in ids]

@@ -42,7 +42,9 @@ class Packer:
         self._studies: list[Study[Any]] = []
         self._sources = Sources()
         self._inputs: set[str] = set()
-        self._copied: dict[str, bytes] = {}  # by the author's path: what enters the bundle in the author's words
+        self._copied: dict[
+            str, bytes
+        ] = {}  # by the author's path: what enters the bundle in the author's words
         self._private_prompts: set[str] = set()
         self._is_measured = False
 
@@ -51,13 +53,17 @@ class Packer:
         if os.path.isfile(os.path.join(path, "claims.toml")):
             path = os.path.join(path, "claims.toml")
         if path.lower().endswith((".csv", ".tsv", ".jsonl")):
-            raise InputError(path, "is a table; name it as `evidence` in a claims.toml, which `init` starts")
+            raise InputError(
+                path, "is a table; name it as `evidence` in a claims.toml, which `init` starts"
+            )
         if path.lower().endswith(".toml"):
             self._add_claims(load_claims(path))
             return
         stem = id_from_path(path)
         name = stem if self._public_prompt and stem else f"graph-{len(self._studies) + 1}"
-        claim = GraphClaim(id=name, graph=os.path.join(".", path))  # so that a leading ~ stays a name
+        claim = GraphClaim(
+            id=name, graph=os.path.join(".", path)
+        )  # so that a leading ~ stays a name
         self._add_claims(ClaimsFile(os.path.basename(path), b"", Scope(), (claim,)))
 
     def add_measured(self, measured: MeasuredClaims) -> None:
@@ -86,7 +92,9 @@ class Packer:
         return [study.claim.id for study in self._studies]
 
     def _all_files(self) -> dict[str, bytes]:
-        document = document_bytes(((study.claim, study.record) for study in self._studies), self._sources.files)
+        document = document_bytes(
+            ((study.claim, study.record) for study in self._studies), self._sources.files
+        )
         return self._files | self._sources.files | {CLAIMS_FILE: document}
 
     def _refuse(self, files: dict[str, bytes]) -> None:
@@ -96,7 +104,8 @@ class Packer:
         for path in self._inputs:
             if os.path.realpath(path) in replaced:
                 raise InputError(
-                    path, "is an input, and packing into that folder would replace it; choose another --out"
+                    path,
+                    "is an input, and packing into that folder would replace it; choose another --out",
                 )
 
     def _read(self, path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
@@ -127,20 +136,35 @@ class Packer:
         for claim in claims.claims:
             path = claims.path(claim.evidence)
             evidence = read_evidence(self._read(path), path) if claim.evidence else None
-            table = without_exclusions(evidence, claim, prompts) if isinstance(evidence, Measurements) else None
+            table = (
+                without_exclusions(evidence, claim, prompts)
+                if isinstance(evidence, Measurements)
+                else None
+            )
             if table is None and not claim.graph:
                 instead = "" if evidence is None else ", not a summary"
-                raise InputError(claims.file, f"claim {quote(claim.id)} needs a `graph`, or a per-pair table{instead}")
+                raise InputError(
+                    claims.file,
+                    f"claim {quote(claim.id)} needs a `graph`, or a per-pair table{instead}",
+                )
             study = study_of(claims, claim, scope, table)
             if table is not None:
-                grade_evidence(table, path, study)  # so that a table that cannot be graded is refused by its own name
+                grade_evidence(
+                    table, path, study
+                )  # so that a table that cannot be graded is refused by its own name
             self._add_study(claims, frozen(study), table or evidence, prompts)
 
     def _add_study(
-        self, claims: ClaimsFile, study: Study[Any], evidence: Measurements | Json | None, prompts: PromptSet | None
+        self,
+        claims: ClaimsFile,
+        study: Study[Any],
+        evidence: Measurements | Json | None,
+        prompts: PromptSet | None,
     ) -> None:
         if study.claim.id.lower() in map(str.lower, self._ids()):
-            raise InputError(claims.file, f"another input also has a claim called {quote(study.claim.id)}")
+            raise InputError(
+                claims.file, f"another input also has a claim called {quote(study.claim.id)}"
+            )
         claim, files = protocol_of(study.claim).stored(study)
         self._files |= files
         record = msgspec.structs.replace(study.record, planned_pairs=planned_pairs(claim, prompts))
@@ -152,7 +176,8 @@ class Packer:
             self._guard_labels(evidence.file, table)
         elif evidence is not None:
             path = self._put(
-                f"evidence/{claim.id}.json", dump(summary_runs(evidence, claims.path(claim.evidence))).encode()
+                f"evidence/{claim.id}.json",
+                dump(summary_runs(evidence, claims.path(claim.evidence))).encode(),
             )
         scope = claim.scope
         if prompts and scope.pairs_public:
@@ -162,7 +187,9 @@ class Packer:
             )
         claim = self._with_graph(claims, msgspec.structs.replace(claim, evidence=path, scope=scope))
         if claim.graph:
-            record = msgspec.structs.replace(record, packed_graph_digest=sha256(self._files[claim.graph]))
+            record = msgspec.structs.replace(
+                record, packed_graph_digest=sha256(self._files[claim.graph])
+            )
         self._studies.append(replace(study, claim=claim, record=record))
 
     def _guard_labels(self, file: str, table: Measurements) -> None:
@@ -181,7 +208,9 @@ class Packer:
                 ids = opaque_ids(graph, claimed)
                 data = anonymous_graph(graph, claimed, ids, claim.labels)
                 self._private_prompts.update(graph_prompts(graph))
-                claim = msgspec.structs.replace(claim, labels={ids[graph.index[k]]: v for k, v in claim.labels.items()})
+                claim = msgspec.structs.replace(
+                    claim, labels={ids[graph.index[k]]: v for k, v in claim.labels.items()}
+                )
             stored["graph"] = self._put(f"graphs/{claim.id}.json", data)
         for kind, name in (("inhibition", claim.inhibition), ("injection", claim.injection)):
             if name:

@@ -21,7 +21,9 @@ from .stating import MeasuredClaims, frozen, model_folder
 
 def model_of(claims: ClaimsFile, device: str) -> Model:
     folder = model_folder(claims)
-    return StoredModel(ModelSource(folder or claims.scope.model, claims.scope.revision, folder is not None), device)
+    return StoredModel(
+        ModelSource(folder or claims.scope.model, claims.scope.revision, folder is not None), device
+    )
 
 
 def measure_claims(
@@ -39,9 +41,13 @@ def measure_claims(
         claim = msgspec.structs.replace(
             study.claim, scope=msgspec.structs.replace(study.claim.scope, revision=revision)
         )
-        record = msgspec.structs.replace(study.record, measured=True, frozen_beforehand=bool(claim.frozen))
+        record = msgspec.structs.replace(
+            study.record, measured=True, frozen_beforehand=bool(claim.frozen)
+        )
         finished.append((frozen(replace(study, claim=claim, record=record)), table))
-    return MeasuredClaims(claims, prompts, finished, _setting(model, [study for study, _ in finished]))
+    return MeasuredClaims(
+        claims, prompts, finished, _setting(model, [study for study, _ in finished])
+    )
 
 
 def _setting(model: Model, studies: list[Study[Any]]) -> Json:
@@ -49,11 +55,16 @@ def _setting(model: Model, studies: list[Study[Any]]) -> Json:
     head_width = getattr(config, "head_dim", None) or config.hidden_size // model.shape.heads
     return {
         "format_version": 2,
-        **{key: getattr(scope, key) for key in ("model", "revision", "prompt_digest", "prepend_bos")},
+        **{
+            key: getattr(scope, key)
+            for key in ("model", "revision", "prompt_digest", "prepend_bos")
+        },
         "tokenizer": {"class": type(model.tokenizer).__name__, "vocabulary": len(model.tokenizer)},
         "metric": f"{measurable_metric(scope.metric)}, at the last token",
         "hooks": {
-            study.claim.id: {role: list(map(str, group)) for role, group in study.circuit.groups.items()}
+            study.claim.id: {
+                role: list(map(str, group)) for role, group in study.circuit.groups.items()
+            }
             for study in studies
         },
         "tensor_shapes": {
@@ -63,5 +74,8 @@ def _setting(model: Model, studies: list[Study[Any]]) -> Json:
         "dtype": "float32",
         "device": model.network.device.type,
         "seed": 0,  # of the bootstrap, the shuffles and the controls' pairs
-        "versions": {"circuit-review": VERSION, **{name: version(name) for name in ("torch", "transformers", "numpy")}},
+        "versions": {
+            "circuit-review": VERSION,
+            **{name: version(name) for name in ("torch", "transformers", "numpy")},
+        },
     }

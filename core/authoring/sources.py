@@ -36,7 +36,8 @@ class Sources:
             left = json.dumps(tomllib.loads(text))
             if any(json.dumps(old) in left for old in swaps):
                 raise InputError(
-                    claims.file, "names a file in a way that `pack` cannot hide; write it as a plain string"
+                    claims.file,
+                    "names a file in a way that `pack` cannot hide; write it as a plain string",
                 )
             data = text.encode()
         self.add(os.path.basename(claims.file), data)
@@ -46,7 +47,9 @@ class Sources:
 def _swaps(claims: ClaimsFile, public_prompt: bool) -> dict[str, str]:
     named = [claims.scope.model, claims.scope.pairs, *claims.sources]
     named += [path for claim in claims.claims for path in claim.files().values()]
-    swaps = {name: os.path.basename(os.path.normpath(name)) for name in named if is_private_path(name)}
+    swaps = {
+        name: os.path.basename(os.path.normpath(name)) for name in named if is_private_path(name)
+    }
     for claim in claims.claims:
         if public_prompt or not claim.graph:
             continue

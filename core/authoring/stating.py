@@ -33,7 +33,9 @@ class MeasuredClaims(NamedTuple):
 
 
 def prompts_of(claims: ClaimsFile) -> PromptSet | None:
-    return load_prompts(claims.path(claims.scope.pairs), claims.scope) if claims.scope.pairs else None
+    return (
+        load_prompts(claims.path(claims.scope.pairs), claims.scope) if claims.scope.pairs else None
+    )
 
 
 def model_folder(claims: ClaimsFile) -> str | None:
@@ -50,8 +52,12 @@ def stated_scope(claims: ClaimsFile, prompts: PromptSet | None) -> Scope:
     scope = claims.scope
     return msgspec.structs.replace(
         scope,
-        model=os.path.basename(os.path.normpath(scope.model)) if is_private_path(scope.model) else scope.model,
-        model_source="folder" if scope.model_source == "hub" and model_folder(claims) else scope.model_source,
+        model=os.path.basename(os.path.normpath(scope.model))
+        if is_private_path(scope.model)
+        else scope.model,
+        model_source="folder"
+        if scope.model_source == "hub" and model_folder(claims)
+        else scope.model_source,
         pairs="",
         pairs_public=scope.pairs_public and prompts is not None,
         prompt_digest=prompts.digest if prompts else scope.prompt_digest,
@@ -69,7 +75,9 @@ def about_claim(file: str, claim: Claim) -> Iterator[None]:
         raise InputError(file, f"claim {quote(claim.id)}: {error}") from None
 
 
-def study_of(claims: ClaimsFile, claim: Claim, scope: Scope, table: Measurements | None = None) -> Study[Any]:
+def study_of(
+    claims: ClaimsFile, claim: Claim, scope: Scope, table: Measurements | None = None
+) -> Study[Any]:
     """`table` is evidence that the author brings; without one, the defaults are those of a run."""
 
     def read(name: str) -> tuple[bytes, str]:
@@ -78,8 +86,13 @@ def study_of(claims: ClaimsFile, claim: Claim, scope: Scope, table: Measurements
     graph_digest = ""
     if claim.graph:  # its pins and the author's labels say which features are claimed
         with open_regular(claims.path(claim.graph), claims.path(claim.graph)) as file:
-            graph_digest = sha256(hashlib.file_digest(file, "sha256").digest() + repr(sorted(claim.labels)).encode())
-    claim, protocol = msgspec.structs.replace(claim, scope=scope, graph_digest=graph_digest), protocol_of(claim)
+            graph_digest = sha256(
+                hashlib.file_digest(file, "sha256").digest() + repr(sorted(claim.labels)).encode()
+            )
+    claim, protocol = (
+        msgspec.structs.replace(claim, scope=scope, graph_digest=graph_digest),
+        protocol_of(claim),
+    )
     with about_claim(claims.file, claim):
         study = Study(claim, protocol.circuit(claim, read))
         protocol.check_structure(study)
@@ -92,12 +105,15 @@ def studies_to_measure(claims: ClaimsFile, prompts: PromptSet) -> list[Study[Any
         metric = measurable_metric(claims.scope.metric)
     except ReviewError as error:
         raise InputError(claims.file, str(error)) from None
-    scope = msgspec.structs.replace(stated_scope(claims, prompts), metric=claims.scope.metric or metric.value)
+    scope = msgspec.structs.replace(
+        stated_scope(claims, prompts), metric=claims.scope.metric or metric.value
+    )
     studies = [study_of(claims, claim, scope) for claim in claims.claims]
     for study in studies:
         if has_changed(study.claim):
             raise InputError(
-                claims.file, f"claim {quote(study.claim.id)}, or its scope, has changed since it was frozen"
+                claims.file,
+                f"claim {quote(study.claim.id)}, or its scope, has changed since it was frozen",
             )
     return studies
 
@@ -105,7 +121,10 @@ def studies_to_measure(claims: ClaimsFile, prompts: PromptSet) -> list[Study[Any
 def frozen(study: Study[Any]) -> Study[Any]:
     """A digest that the author froze earlier is kept, for the gate to compare."""
     return replace(
-        study, claim=msgspec.structs.replace(study.claim, frozen=study.claim.frozen or claim_digest(study.claim))
+        study,
+        claim=msgspec.structs.replace(
+            study.claim, frozen=study.claim.frozen or claim_digest(study.claim)
+        ),
     )
 
 
@@ -115,7 +134,9 @@ def freezing_lines(claims: ClaimsFile) -> Iterator[str]:
     scope = stated_scope(claims, prompts_of(claims))
     for claim in claims.claims:
         if claim.kind != "graph" and not scope.metric:
-            raise InputError(claims.file, 'needs a `metric` under [scope], such as "logit difference", to freeze')
+            raise InputError(
+                claims.file, 'needs a `metric` under [scope], such as "logit difference", to freeze'
+            )
         settled = study_of(claims, claim, scope).claim
         yield f"# Add to claim {claim.id}, above any [claim.groups], and commit that before you measure:"
         if getattr(claim, "doses", ()) is None:

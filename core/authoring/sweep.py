@@ -38,7 +38,10 @@ class SweepOptions(msgspec.Struct, frozen=True):
 def sweep_claims(
     claims: ClaimsFile, prompts: PromptSet, model: Model, options: SweepOptions, progress: Progress
 ) -> Sweep:
-    exclusions = {*claims.exclusions, *(name for claim in claims.claims for name in claim.exclusions)}
+    exclusions = {
+        *claims.exclusions,
+        *(name for claim in claims.claims for name in claim.exclusions),
+    }
     pairs = [pair for pair in prompts.without(exclusions) if pair.split is Split.DISCOVERY]
     if not pairs:
         raise InputError(prompts.file, "has no discovery pair to sweep")
@@ -50,9 +53,14 @@ def sweep_claims(
     tokens = [usable.tokens[pair.number] for pair in pairs if pair.number not in usable.faults]
     positions = _positions(tokens, options.every_position)
     architecture = ready_architecture(model, usable, prompts.file, progress)
-    sweep = sweep_pairs(architecture, tokens, metric, options, positions, Meter(progress, "sweeping"))
+    sweep = sweep_pairs(
+        architecture, tokens, metric, options, positions, Meter(progress, "sweeping")
+    )
     if abs(sweep.clean - sweep.corrupt) < SMALLEST_GAP:
-        raise InputError(claims.file, "clean and corrupt prompts give the same mean, so no effect can be normalised")
+        raise InputError(
+            claims.file,
+            "clean and corrupt prompts give the same mean, so no effect can be normalised",
+        )
     remarks = usable.position_remarks(tokens, [options.position])
     return msgspec.structs.replace(sweep, notes=(*sweep.notes, *remarks))
 
@@ -62,7 +70,11 @@ def _positions(pairs: Sequence[TokenPair], every: bool) -> list[Position]:
     if every:
         return list(range(-min(len(pair.clean) for pair in pairs), 0))
     shared = [name for name in pairs[0].positions if all(name in pair.positions for pair in pairs)]
-    named = [name for name in shared if all(0 <= pair.positions[name] < len(pair.clean) for pair in pairs)]
+    named = [
+        name
+        for name in shared
+        if all(0 <= pair.positions[name] < len(pair.clean) for pair in pairs)
+    ]
     distinct: dict[tuple[tuple[int, ...], ...], Position] = {}
     for name in (END, *named, CHANGED):
         distinct.setdefault(tuple(tuple(pair.indexes(name)) for pair in pairs), name)
@@ -79,7 +91,10 @@ def sweep_pairs(
 ) -> Sweep:
     layers = range(architecture.shape.layers)
     heads = [
-        [Component(Kind.HEAD, n, head, None, options.position) for head in range(architecture.shape.heads)]
+        [
+            Component(Kind.HEAD, n, head, None, options.position)
+            for head in range(architecture.shape.heads)
+        ]
         for n in layers
     ]
     blocks, streams = (
@@ -88,7 +103,11 @@ def sweep_pairs(
     )
     start = Source.CLEAN if options.direction is Direction.NOISE else Source.CORRUPT
     # Before the prompts first differ, a patch puts back what is already there.
-    idle = {at for at in positions if all(pair.indexes(at)[-1] < pair.indexes(CHANGED)[0] for pair in pairs)}
+    idle = {
+        at
+        for at in positions
+        if all(pair.indexes(at)[-1] < pair.indexes(CHANGED)[0] for pair in pairs)
+    }
     jobs: dict[Component | Source, Job] = {
         Source.CLEAN: Job(CLEAN_RUN, metric),
         Source.CORRUPT: Job(CORRUPT_RUN, metric),
@@ -98,7 +117,8 @@ def sweep_pairs(
         jobs[component] = Job(PatchedRun(start, patches), metric)
     meter.advance(0)
     means = {
-        key: float(np.mean(values)) for key, values in measure_jobs(architecture, jobs, pairs, meter.advance).items()
+        key: float(np.mean(values))
+        for key, values in measure_jobs(architecture, jobs, pairs, meter.advance).items()
     }
     way = means[start.other_side] - means[start]
 
@@ -106,7 +126,9 @@ def sweep_pairs(
         return rounded((means[component] - means[start]) / way) if way else 0.0
 
     has_contrast = abs(way) >= thresholds.MIN_GAP
-    ranked = sorted((component for row in heads + blocks for component in row), key=effect, reverse=True)
+    ranked = sorted(
+        (component for row in heads + blocks for component in row), key=effect, reverse=True
+    )
     nominees = [(component, effect(component)) for component in ranked] if has_contrast else []
     promoting = [each for each in nominees if each[1] >= _LEAST_EFFECT][:_NOMINATED]
     suppressing = [each for each in reversed(nominees) if each[1] <= -_LEAST_EFFECT][:_NOMINATED]
@@ -144,10 +166,25 @@ def _proposed_claim(promoting: list[tuple[Component, float]], direction: Directi
     if not promoting:
         return ""
     position, strongest = _name(promoting[0][0]).partition("@")[2], promoting[0][1]
-    strong = [_name(component) for component, effect in promoting if effect >= _SHARE_OF_STRONGEST * strongest]
-    candidate = [name for name in strong if name.partition("@")[2] == position][: thresholds.NEVER_TOO_MANY]
-    wording = "These components move the answer." if position else "These components write the answer to the logits."
-    lines = ["[[claim]]", 'id = "from-the-sweep"', f'wording = "{wording}"', f"candidate = {json.dumps(candidate)}"]
+    strong = [
+        _name(component)
+        for component, effect in promoting
+        if effect >= _SHARE_OF_STRONGEST * strongest
+    ]
+    candidate = [name for name in strong if name.partition("@")[2] == position][
+        : thresholds.NEVER_TOO_MANY
+    ]
+    wording = (
+        "These components move the answer."
+        if position
+        else "These components write the answer to the logits."
+    )
+    lines = [
+        "[[claim]]",
+        'id = "from-the-sweep"',
+        f'wording = "{wording}"',
+        f"candidate = {json.dumps(candidate)}",
+    ]
     if not position:
         lines.append('receivers = ["logits"]')
     if direction is Direction.NOISE:

@@ -41,26 +41,36 @@ class UsablePairs:
             by_cause.setdefault(self.faults[pair.number], []).append(pair.id)
         if not can_be_excluded:
             return InputError(
-                self._prompts.file, f"no pair can be used. Pair {pairs[0].id}: {next(iter(by_cause))}", pairs[0].line
+                self._prompts.file,
+                f"no pair can be used. Pair {pairs[0].id}: {next(iter(by_cause))}",
+                pairs[0].line,
             )
-        causes = [f"{', '.join(ids)}: {cause}." for cause, ids in list(by_cause.items())[:_MOST_CAUSES]]
+        causes = [
+            f"{', '.join(ids)}: {cause}." for cause, ids in list(by_cause.items())[:_MOST_CAUSES]
+        ]
         listed = json.dumps([pair.id for pair in pairs], ensure_ascii=False)
-        advice = (
-            f"To leave them out on the record, pass --exclude-unusable, or add under [scope]: exclusions = {listed}"
-        )
+        advice = f"To leave them out on the record, pass --exclude-unusable, or add under [scope]: exclusions = {listed}"
         return InputError(
-            self._prompts.file, f"{counted(len(pairs), 'pair')} cannot be used. {' '.join(causes)} {advice}"
+            self._prompts.file,
+            f"{counted(len(pairs), 'pair')} cannot be used. {' '.join(causes)} {advice}",
         )
 
     def spaced_answers(self) -> dict[int, int]:
-        found = {number: self.tokeniser.spaced_answer(self._prompts.pairs[number - 1]) for number in self.tokens}
+        found = {
+            number: self.tokeniser.spaced_answer(self._prompts.pairs[number - 1])
+            for number in self.tokens
+        }
         return {number: token for number, token in found.items() if token is not None}
 
-    def position_remarks(self, pairs: Sequence[TokenPair], positions: Collection[Position]) -> Iterator[str]:
+    def position_remarks(
+        self, pairs: Sequence[TokenPair], positions: Collection[Position]
+    ) -> Iterator[str]:
         """An index counts tokens, so in prompts of several shapes it may pick quite different things."""
         templates: dict[tuple[str, int], list[TokenPair]] = {}
         for pair in pairs:
-            templates.setdefault((pair.template, 0 if pair.template else len(pair.clean)), []).append(pair)
+            templates.setdefault(
+                (pair.template, 0 if pair.template else len(pair.clean)), []
+            ).append(pair)
         for index in sorted(position for position in positions if isinstance(position, int)):
             kinds = {self._kind_of_token(members, index) for members in templates.values()}
             if len(kinds) > 1:
@@ -75,4 +85,8 @@ class UsablePairs:
         tokens = {pair.clean[index] for pair in pairs}
         if len(tokens) > 1:
             return "a word that varies between prompts"
-        return "a fixed word" if self.tokeniser.text_of(tokens.pop()).strip(string.punctuation + " ") else "punctuation"
+        return (
+            "a fixed word"
+            if self.tokeniser.text_of(tokens.pop()).strip(string.punctuation + " ")
+            else "punctuation"
+        )

@@ -40,7 +40,10 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
         if not (kind := _kind(archive)):
             return
         if kind == "other":
-            raise InputError(name, "is compressed or split in a way that cannot be scanned; use zip, gzip, bzip2 or xz")
+            raise InputError(
+                name,
+                "is compressed or split in a way that cannot be scanned; use zip, gzip, bzip2 or xz",
+            )
         if depth > limits.ARCHIVE_DEPTH:
             raise InputError(name, f"nests archives more than {limits.ARCHIVE_DEPTH} deep")
         members = {"zip": _zip_members, "tar": _tar_members}.get(kind)
@@ -53,16 +56,31 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
             with SpooledTemporaryFile(16 * limits.MIB) as copy:
                 for block in blocks:
                     if (size := size + copy.write(block)) > limits.UNPACKED_BYTES:
-                        raise InputError(name, f"unpacks to more than {limits.size_text(limits.UNPACKED_BYTES)}")
+                        raise InputError(
+                            name, f"unpacks to more than {limits.size_text(limits.UNPACKED_BYTES)}"
+                        )
                 copy.seek(0)
                 yield copy
                 yield from walk(copy, depth + 1)
 
     try:
         yield from walk(file, 1)
-    except (OSError, EOFError, RuntimeError, ValueError, BadZipFile, TarError, zlib.error, LZMAError) as error:
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        BadZipFile,
+        TarError,
+        zlib.error,
+        LZMAError,
+    ) as error:
         # The libraries' own messages name the members, which may be private.
-        cause = "there is no room for it" if getattr(error, "errno", 0) == ENOSPC else "it is damaged or has a password"
+        cause = (
+            "there is no room for it"
+            if getattr(error, "errno", 0) == ENOSPC
+            else "it is damaged or has a password"
+        )
         raise InputError(name, f"cannot be unpacked: {cause}") from None
 
 
@@ -79,7 +97,9 @@ def _ends_as_zip(file: IO[bytes]) -> bool:
     file.seek(max(file.seek(0, os.SEEK_END) - _ZIP_END_BYTES - _ZIP_COMMENT_BYTES, 0))
     tail = file.read()
     end = tail.rfind(_ZIP_END) + _ZIP_END_BYTES
-    return end >= _ZIP_END_BYTES and int.from_bytes(tail[end - 2 : end], "little") == len(tail) - end
+    return (
+        end >= _ZIP_END_BYTES and int.from_bytes(tail[end - 2 : end], "little") == len(tail) - end
+    )
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -96,7 +116,9 @@ def _zip_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
             raise ValueError("the index leaves out a member")
         for entry in zipped.infolist():
             with zipped.open(entry) as member:
-                yield _blocks(member) if entry.compress_type != ZIP_STORED or _kind(member) else None
+                yield (
+                    _blocks(member) if entry.compress_type != ZIP_STORED or _kind(member) else None
+                )
 
 
 def _tar_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
@@ -107,7 +129,9 @@ def _tar_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
             member = tar.extractfile(entry) if entry.isfile() else None
             yield _blocks(member) if member and _kind(member) else None
         archive.seek(tar.offset)
-    if any(block.strip(b"\0") for block in _blocks(archive)):  # tarfile stops at a bad header without a word
+    if any(
+        block.strip(b"\0") for block in _blocks(archive)
+    ):  # tarfile stops at a bad header without a word
         raise ValueError("data follows the last member")
 
 

@@ -78,12 +78,18 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
         ):  # inside a bundle, one such file is just evidence
             yield path, real
         in_bundle = in_bundle or is_complete
-        for name, entry in sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ():
+        for name, entry in (
+            sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ()
+        ):
             if name.startswith(".") or name in _NOT_SEARCHED or is_litter(name + "/"):
                 continue
             if entry.is_symlink() and (in_bundle or is_litter(name)):
                 continue
             # A link that leads nowhere may stand for a bundle on a disk that is not mounted.
-            if (os.path.isdir(entry) or not os.path.exists(entry)) if entry.is_symlink() else entry.is_dir():
+            if (
+                (os.path.isdir(entry) or not os.path.exists(entry))
+                if entry.is_symlink()
+                else entry.is_dir()
+            ):
                 target = os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, name)
                 pending.append((os.path.normpath(entry.path), target, in_bundle))

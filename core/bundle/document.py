@@ -23,7 +23,8 @@ def document_bytes(claims: Iterable[tuple[Claim, Record]], sources: Mapping[str,
         "format_version": BUNDLE_FORMAT_VERSION,
         "tool_version": VERSION,
         CLAIMS_KEY: [
-            msgspec.to_builtins(claim) | {RECORD_KEY: msgspec.to_builtins(record)} for claim, record in claims
+            msgspec.to_builtins(claim) | {RECORD_KEY: msgspec.to_builtins(record)}
+            for claim, record in claims
         ],
         SOURCES_KEY: [{"path": path, "digest": sha256(data)} for path, data in sources.items()],
     }
@@ -32,12 +33,16 @@ def document_bytes(claims: Iterable[tuple[Claim, Record]], sources: Mapping[str,
 
 def require_version(document: Json) -> None:
     if document.get("format_version") != BUNDLE_FORMAT_VERSION:
-        raise InputError(CLAIMS_FILE, "`format_version` is not one that this release reads; upgrade")
+        raise InputError(
+            CLAIMS_FILE, "`format_version` is not one that this release reads; upgrade"
+        )
 
 
 def stored_claim(entry: Json) -> tuple[Claim, Record]:
     """Raises `msgspec.ValidationError`."""
-    claim: Claim = msgspec.convert({key: value for key, value in entry.items() if key != RECORD_KEY}, AnyClaim)
+    claim: Claim = msgspec.convert(
+        {key: value for key, value in entry.items() if key != RECORD_KEY}, AnyClaim
+    )
     return claim, msgspec.convert(entry, _WithRecord).record
 
 

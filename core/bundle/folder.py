@@ -20,7 +20,9 @@ DOCUMENTS = (CLAIMS_FILE, *PLECTIS_FILES)  # any one of these makes a folder a b
 SIGNOFFS = "signoffs"
 OUTSIDE = ".."
 
-Stamp = tuple[int, int, int, int]  # size, two times and the inode: it moves whenever the content may have
+Stamp = tuple[
+    int, int, int, int
+]  # size, two times and the inode: it moves whenever the content may have
 
 
 def _outside_digest(path: str) -> bool:
@@ -53,7 +55,9 @@ class Folder:
             elif not os.path.exists(self.absolute(link)):
                 self.faults[link] = "is a link that leads nowhere"
             elif link == SIGNOFFS or _outside_digest(target) or _outside_digest(target + "/"):
-                self.faults[link] = "is a link between the evidence and files that the digest leaves out"
+                self.faults[link] = (
+                    "is a link between the evidence and files that the digest leaves out"
+                )
 
     def _list(self) -> None:
         pending, entries, size = [""], 0, 0
@@ -64,19 +68,24 @@ class Folder:
                     for entry in listing:
                         entries += 1
                         if entries > limits.FILES:
-                            raise InputError(".", f"holds more than the limit of {limits.FILES:,} files")
+                            raise InputError(
+                                ".", f"holds more than the limit of {limits.FILES:,} files"
+                            )
                         if entry.is_dir(follow_symlinks=False):
                             pending.append(f"{prefix}{entry.name}/")
                         else:
                             size += self._add(prefix + entry.name, entry)
             except OSError as error:
                 if not prefix:
-                    raise InputError(".", f"cannot be opened as a bundle: {os_cause(error)}") from None
+                    raise InputError(
+                        ".", f"cannot be opened as a bundle: {os_cause(error)}"
+                    ) from None
                 if not is_litter(prefix):
                     self.faults[prefix] = f"cannot be listed: {os_cause(error)}"
         if size > limits.BUNDLE_BYTES:
             raise InputError(
-                ".", f"holds {limits.size_text(size)}, past the limit of {limits.size_text(limits.BUNDLE_BYTES)}"
+                ".",
+                f"holds {limits.size_text(size)}, past the limit of {limits.size_text(limits.BUNDLE_BYTES)}",
             )
 
     def _add(self, path: str, entry: os.DirEntry[str]) -> int:
@@ -131,4 +140,7 @@ class Folder:
         """A digested path that is no longer as it was listed."""
         now = Folder(self.root)
         changed = {*self.files.items()} ^ {*now.files.items()}
-        return min([path for path, _ in (*changed, *({*self.links.items()} ^ {*now.links.items()}))], default=None)
+        return min(
+            [path for path, _ in (*changed, *({*self.links.items()} ^ {*now.links.items()}))],
+            default=None,
+        )

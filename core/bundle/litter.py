@@ -14,7 +14,9 @@ _FILE = re.compile(
     """,
     re.VERBOSE,
 )
-_FOLDERS = frozenset(("__pycache__", ".ipynb_checkpoints", "__MACOSX", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
+_FOLDERS = frozenset(
+    ("__pycache__", ".ipynb_checkpoints", "__MACOSX", ".pytest_cache", ".mypy_cache", ".ruff_cache")
+)
 
 
 def is_litter(path: str) -> bool:

@@ -74,7 +74,9 @@ def read_manifest(read: ReadFile) -> Manifest | None:
     elif version == MANIFEST_FORMAT_VERSION:
         manifest = _from_format_2(document)
     else:
-        raise InputError(MANIFEST_FILE, "`format_version` is not one that this release reads; upgrade")
+        raise InputError(
+            MANIFEST_FILE, "`format_version` is not one that this release reads; upgrade"
+        )
     if not manifest.files or not all(map(_stays_inside, manifest.paths)):
         raise InputError(MANIFEST_FILE, "`files` is not a list of paths inside the bundle")
     return manifest
@@ -125,7 +127,9 @@ def _from_format_1(document: Json, read: ReadFile) -> Manifest:
     summaries = [path for path in paths if path.startswith("features/")]
     tables = [path for path in paths if path.startswith("evidence/")]
     return Manifest(
-        claim_ids=frozenset(path.removeprefix("features/").removesuffix(".json") for path in summaries),
+        claim_ids=frozenset(
+            path.removeprefix("features/").removesuffix(".json") for path in summaries
+        ),
         files={path: source_digests.get(path) for path in paths},
         measured=frozenset(tables if "experiment_manifest.json" in paths else ()),
     )
@@ -136,7 +140,10 @@ def _source_digests(read: ReadFile) -> dict[str, str]:
         modules = parse_object(read(SOURCES_FILE) or b"", SOURCES_FILE).get("modules")
     except InputError:
         return {}
-    return {str(module.get("target_ref")): f"sha256:{module.get('target_sha256')}" for _, module in objects(modules)}
+    return {
+        str(module.get("target_ref")): f"sha256:{module.get('target_sha256')}"
+        for _, module in objects(modules)
+    }
 
 
 def _stays_inside(path: str) -> bool:

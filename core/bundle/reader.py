@@ -47,11 +47,15 @@ class Reader:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.digests: dict[str, str] = {}
-        self.secrets: dict[str, set[tuple[int, str]]] = {}  # path: (line, kind); line 0 is inside an archive
+        self.secrets: dict[
+            str, set[tuple[int, str]]
+        ] = {}  # path: (line, kind); line 0 is inside an archive
         self.hollow: dict[str, Hollow] = {}
         self.unreadable: dict[str, str] = {}
         self.unopened: dict[str, str] = {}  # archives that were digested, but not unpacked
-        self.missing_anchors: dict[str, set[str]] = {}  # fill before a file is read; each one found is taken out
+        self.missing_anchors: dict[
+            str, set[str]
+        ] = {}  # fill before a file is read; each one found is taken out
 
     def read(self, path: str, limit: int) -> bytes:
         data = read_file(self.folder.absolute(path), limit, path, os.O_NOFOLLOW)
@@ -65,7 +69,11 @@ class Reader:
         """Stream every file not yet read. Files outside the digest are always scanned: no cache vouches for them."""
         paths = [path for path in self.folder.files if path not in self.digests]
         large = sum(self.folder.files[path][0] for path in paths) > _THREADS_PAY_FROM
-        in_threads(lambda path: self._stream(path, scan), paths, min(core_count(), len(paths), 8) if large else 1)
+        in_threads(
+            lambda path: self._stream(path, scan),
+            paths,
+            min(core_count(), len(paths), 8) if large else 1,
+        )
         for path in self.folder.undigested:
             self._stream(path, scan=True)
 
@@ -76,7 +84,9 @@ class Reader:
                 self._absorb(path, file, scan)
         except (InputError, OSError) as error:
             if path in self.folder.files or os.path.lexists(absolute):
-                self.unreadable[path] = error.cause if isinstance(error, InputError) else os_cause(error)
+                self.unreadable[path] = (
+                    error.cause if isinstance(error, InputError) else os_cause(error)
+                )
 
     def _absorb(self, path: str, file: IO[bytes], scan: bool) -> None:
         hollow = hollow_kind(file.read(_POINTER_BYTES))
@@ -106,7 +116,9 @@ class Reader:
             link: self.digests.get(target) or "link to " + sha256(os.fsencode(target))
             for link, target in self.folder.links.items()
         }
-        unread = {path: "unread" for path in (*self.folder.faults, *self.unreadable) if path not in links}
+        unread = {
+            path: "unread" for path in (*self.folder.faults, *self.unreadable) if path not in links
+        }
         return dict(sorted({**self.digests, **links, **unread}.items()))
 
     def document(self, name: str) -> bytes:
@@ -120,10 +132,16 @@ class Reader:
 
 
 def bundle_digest(inputs: dict[str, str]) -> str:
-    return sha256(b"".join(f"{path}\0{digest}\n".encode("utf-8", "replace") for path, digest in inputs.items()))
+    return sha256(
+        b"".join(
+            f"{path}\0{digest}\n".encode("utf-8", "replace") for path, digest in inputs.items()
+        )
+    )
 
 
-def _one_pass(path: str, file: IO[bytes], scan: bool, missing: set[str]) -> tuple[str, list[tuple[int, int, str]]]:
+def _one_pass(
+    path: str, file: IO[bytes], scan: bool, missing: set[str]
+) -> tuple[str, list[tuple[int, int, str]]]:
     """The digest, and each secret as (its window's offset, line breaks before it, kind). Anchors leave `missing`."""
     hasher = hashlib.sha256()
     hits: list[tuple[int, int, str]] = []
@@ -136,7 +154,9 @@ def _one_pass(path: str, file: IO[bytes], scan: bool, missing: set[str]) -> tupl
             window = tail + chunk
             start = max(offset - overlap, 0)
             hits += ((start, *hit) for hit in islice(find_secrets(window), _SECRETS_PER_CHUNK))
-            missing -= {anchor for anchor in missing if any(form in window for form in spellings[anchor])}
+            missing -= {
+                anchor for anchor in missing if any(form in window for form in spellings[anchor])
+            }
             # The leading bytes keep the cut from looking like the start of a word.
             tail = b"xx" + window[-overlap:] if len(window) > overlap else window
         offset += len(chunk)
@@ -151,7 +171,9 @@ def _spellings(anchor: str, head: bytes) -> set[bytes]:
     """An anchor as the file's encoding and either kind of line end would spell it."""
     encoding = json.detect_encoding(head)
     encodings = ("utf-8",) if encoding.startswith("utf-8") else ("utf-8", "utf-16-le", "utf-16-be")
-    return {text.encode(name) for name in encodings for text in (anchor, anchor.replace("\n", "\r\n"))}
+    return {
+        text.encode(name) for name in encodings for text in (anchor, anchor.replace("\n", "\r\n"))
+    }
 
 
 def _with_lines(file: IO[bytes], hits: list[tuple[int, int, str]]) -> set[tuple[int, str]]:

@@ -21,7 +21,9 @@ _RESULT_FOLDERS = ("evidence/", "interventions/")
 _FILES_NAMED = 10
 
 
-def check_destination(out: str, claim_ids: Collection[str], measured: bool, paths: Collection[str] = ()) -> set[str]:
+def check_destination(
+    out: str, claim_ids: Collection[str], measured: bool, paths: Collection[str] = ()
+) -> set[str]:
     """Refuse an `out` that cannot or must not be packed into. Nothing is written.
 
     `measured` says that a model run makes the new tables, and `paths` names other new files.
@@ -35,7 +37,9 @@ def check_destination(out: str, claim_ids: Collection[str], measured: bool, path
     return set()
 
 
-def write_bundle(files: dict[str, bytes], out: str, claim_ids: Collection[str], measured: bool) -> None:
+def write_bundle(
+    files: dict[str, bytes], out: str, claim_ids: Collection[str], measured: bool
+) -> None:
     """Replace what `pack` wrote in `out` with `files`, and keep whatever else is there."""
     manifest = Manifest(
         claim_ids=frozenset(claim_ids),
@@ -75,7 +79,9 @@ def _naming(out: str) -> Iterator[None]:
 # What may be replaced
 
 
-def _replaceable(out: str, claim_ids: Collection[str], measured: bool, new_paths: Collection[str]) -> dict[str, str]:
+def _replaceable(
+    out: str, claim_ids: Collection[str], measured: bool, new_paths: Collection[str]
+) -> dict[str, str]:
     """The digest of each file that an earlier pack left, provided that none of them must be kept."""
     if not out:
         raise InputError("--out", "is empty; name a folder")
@@ -110,7 +116,9 @@ def _refuse_lost_results(
         results = {path for path in present if path.startswith(_RESULT_FOLDERS)}
         _refuse(out, "holds the results of other claims", results)
     measured_again = _tables(claim_ids) if measured else set()
-    _refuse(out, "holds tables that a model run measured", (present & earlier.measured) - measured_again)
+    _refuse(
+        out, "holds tables that a model run measured", (present & earlier.measured) - measured_again
+    )
 
 
 def _unedited_digest(file: Path, packed: set[str]) -> str | None:
@@ -127,7 +135,9 @@ def _unedited_digest(file: Path, packed: set[str]) -> str | None:
     return digest if packed & {sha256(with_lf), sha256(with_crlf)} else None
 
 
-def _refuse_obstacles(out: str, root: Path, replaced: Collection[str], new_paths: Collection[str]) -> None:
+def _refuse_obstacles(
+    out: str, root: Path, replaced: Collection[str], new_paths: Collection[str]
+) -> None:
     """Each new file needs a free name, and each change a folder that can be written."""
     # By inode, since a disk that ignores case gives one file several names.
     ours = {(root / path).lstat().st_ino for path in replaced}

@@ -25,10 +25,14 @@ class Circuit:
     """It has either edges or groups of components, or neither where its file only scores edges."""
 
     edges: tuple[Edge, ...] = ()
-    scores: Mapping[Edge, float] = field(default_factory=dict)  # may cover edges outside the circuit
+    scores: Mapping[Edge, float] = field(
+        default_factory=dict
+    )  # may cover edges outside the circuit
     groups: Mapping[str, tuple[Component, ...]] = field(default_factory=dict)
     shape: ModelShape | None = None  # where its file states one
-    layers: int | None = None  # where its file gives away the model's depth, and no more of its shape
+    layers: int | None = (
+        None  # where its file gives away the model's depth, and no more of its shape
+    )
 
     @cached_property
     def components(self) -> tuple[Component, ...]:
@@ -73,7 +77,13 @@ class Circuit:
         live = set(self.live_edges)
         for edge in self.edges:
             key = edge.target.input or "in"
-            graph.add_edge(str(edge.source), str(edge.target.node), key, score=self.scores.get(edge), live=edge in live)
+            graph.add_edge(
+                str(edge.source),
+                str(edge.target.node),
+                key,
+                score=self.scores.get(edge),
+                live=edge in live,
+            )
         return graph
 
 
@@ -91,7 +101,9 @@ def strongest_path(ranked: Sequence[Edge]) -> list[Edge]:
         graph.add_nodes_from((EMBEDDING, LOGITS))
         return graph
 
-    needed = bisect_left(range(len(joins) + 1), True, key=lambda n: nx.has_path(strongest(n), EMBEDDING, LOGITS))
+    needed = bisect_left(
+        range(len(joins) + 1), True, key=lambda n: nx.has_path(strongest(n), EMBEDDING, LOGITS)
+    )
     if needed > len(joins):
         return []
     nodes = nx.shortest_path(strongest(needed), EMBEDDING, LOGITS)

@@ -19,7 +19,9 @@ from .formats.eap_ig import read_eap_ig
 _HEAD_BYTES = 1 << 16
 _JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')
 _JSON_LINES = re.compile(r"\s*\{[^\n{}]*\}\s*(\{|\Z)")
-_NODE = r"(?:input|embed|tok_embeds|resid[ ]start|a[0-9]+\.h?[0-9]+|m(?:lp[ .])?[0-9]+|[0-9]+\.[0-9]+)"
+_NODE = (
+    r"(?:input|embed|tok_embeds|resid[ ]start|a[0-9]+\.h?[0-9]+|m(?:lp[ .])?[0-9]+|[0-9]+\.[0-9]+)"
+)
 _JSON_SIGNS = re.compile(
     rf"""\A\s*\{{\s*"{canonical.VERSION_KEY}"
     |"cfg"\s*:\s*\{{[^{{}}]*"n_layers"
@@ -36,7 +38,9 @@ _JSON_SIGNS = re.compile(
 def load_circuit(path: str | os.PathLike[str]) -> Circuit:
     file = os.fspath(path)
     with open_regular(file, file) as stream:
-        refuse_binary(stream.read(_HEAD_BYTES), file)  # what it is matters more than how large it is
+        refuse_binary(
+            stream.read(_HEAD_BYTES), file
+        )  # what it is matters more than how large it is
     return read_circuit(read_file(file, limits.CIRCUIT_BYTES), file)
 
 
@@ -81,9 +85,13 @@ def require_shape(circuit: Circuit, shape: ModelShape, file: str) -> None:
     """Refuses a circuit that cannot be run on a model of this shape."""
     try:
         if circuit.shape not in (None, shape):
-            raise ReviewError(f"is for a model with {_describe(circuit.shape)}, and this one has {_describe(shape)}")
+            raise ReviewError(
+                f"is for a model with {_describe(circuit.shape)}, and this one has {_describe(shape)}"
+            )
         if circuit.layers not in (None, shape.layers):
-            raise ReviewError(f"is for a model with {circuit.layers} layers, and this one has {shape.layers}")
+            raise ReviewError(
+                f"is for a model with {circuit.layers} layers, and this one has {shape.layers}"
+            )
         edges = (*circuit.edges, *circuit.scores)
         ends = dict.fromkeys(end for edge in edges for end in edge)
         for component in (*circuit.components, *ends):

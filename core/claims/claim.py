@@ -12,7 +12,9 @@ DEFAULT_DOSES = (0.25, 0.5, 0.75, 1.5)
 
 # Freezing covers every field that does not carry this mark.
 UNFROZEN = msgspec.Meta(extra={"frozen": False})
-Path = Annotated[str, UNFROZEN, "a file"]  # a file's content is frozen through its digest, and its name is not
+Path = Annotated[
+    str, UNFROZEN, "a file"
+]  # a file's content is frozen through its digest, and its name is not
 
 
 class Direction(StrEnum):
@@ -50,7 +52,9 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     public_labels: Annotated[tuple[str, ...], UNFROZEN] = ()
 
 
-class Claim(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+class Claim(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"
+):
     """What every kind of claim has."""
 
     id: Annotated[str, UNFROZEN] = "claim"
@@ -98,7 +102,9 @@ class CircuitClaim(Claim, frozen=True, tag="circuit"):
 
     circuit: Path = ""
     circuit_digest: str = ""
-    top: Annotated[int, msgspec.Meta(ge=1)] | None = None  # take this many edges of the file, by absolute score
+    top: Annotated[int, msgspec.Meta(ge=1)] | None = (
+        None  # take this many edges of the file, by absolute score
+    )
     groups: dict[str, tuple[str, ...]] = {}
     keep_mlps: bool = False
     baseline: Baseline = Baseline.RESAMPLE
@@ -121,7 +127,9 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     planned_pairs: dict[str, int] = {}  # by split, where the prompts are private
     stand_in: tuple[str, ...] = ()  # the strongest control, where no rival was named
     curve_edges: tuple[int, ...] = ()
-    unsound_columns: tuple[str, ...] = ()  # measured wrongly by an earlier release, and so neither graded nor replayed
+    unsound_columns: tuple[
+        str, ...
+    ] = ()  # measured wrongly by an earlier release, and so neither graded nor replayed
     packed_graph_digest: str = ""
     remarks: tuple[str, ...] = ()
 

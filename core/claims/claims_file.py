@@ -67,7 +67,9 @@ def load_groups(path: str) -> Json:
     text = decode(read_file(path, limits.SMALL_FILE_BYTES), path)
     fields = _parse_toml(text, path)
     if "groups" not in fields:
-        raise InputError(path, "has no [groups]; a file of several claims is measured by `experiment run`")
+        raise InputError(
+            path, "has no [groups]; a file of several claims is measured by `experiment run`"
+        )
     try:
         make_claim(fields, Scope())
     except FieldError as error:
@@ -83,7 +85,9 @@ def _parse_toml(text: str, file: str) -> Json:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(file, f"is not valid TOML: {str(error).partition('; use sys.')[0]}") from None
+        raise InputError(
+            file, f"is not valid TOML: {str(error).partition('; use sys.')[0]}"
+        ) from None
 
 
 def parse_claims(data: bytes, file: str) -> ClaimsFile:
@@ -94,7 +98,9 @@ def parse_claims(data: bytes, file: str) -> ClaimsFile:
     try:
         document = _convert(parsed, _Document)
         shared = _convert(document.scope, _SharedExclusions).exclusions
-        scope = make_scope({key: value for key, value in document.scope.items() if key != "exclusions"})
+        scope = make_scope(
+            {key: value for key, value in document.scope.items() if key != "exclusions"}
+        )
         for fields in document.claim:
             number += 1
             if "id" not in fields:
@@ -129,7 +135,9 @@ def make_claim(stated: Mapping[str, Any], scope: Scope) -> Claim:
             raise FieldError("level", str(error)) from None
     claim = _convert(fields, claim_class(fields))
     if not re.fullmatch(CLAIM_ID, claim.id):
-        raise FieldError("id", f"the id {quote(claim.id)} names files, so use only letters, digits, - _ and .")
+        raise FieldError(
+            "id", f"the id {quote(claim.id)} names files, so use only letters, digits, - _ and ."
+        )
     return msgspec.structs.replace(claim, scope=scope)
 
 
@@ -140,7 +148,9 @@ def _convert(fields: Mapping[str, Any], table: type[Table]) -> Table:
         cause, _, place = str(error).partition(" - at ")
     unknown = re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL)
     if unknown:
-        raise FieldError(unknown[1], f"{quote(unknown[1])} is not a known key{_hint(unknown[1], table)}")
+        raise FieldError(
+            unknown[1], f"{quote(unknown[1])} is not a known key{_hint(unknown[1], table)}"
+        )
     key = "".join(re.findall(r"\.(\w+)", place)[:1])
     cause = cause[0].lower() + cause[1:]
     if "`str`, got `float`" in cause:
@@ -153,7 +163,9 @@ def _convert(fields: Mapping[str, Any], table: type[Table]) -> Table:
 def _hint(key: str, table: type[msgspec.Struct]) -> str:
     if key == "sources":
         return "; it belongs above the first [table]"
-    if issubclass(table, Claim) and any(key in kind.__struct_fields__ for kind in AnyClaim.__args__):
+    if issubclass(table, Claim) and any(
+        key in kind.__struct_fields__ for kind in AnyClaim.__args__
+    ):
         return f" of a {table.__struct_config__.tag} claim"
     close = difflib.get_close_matches(key.lower(), table.__struct_fields__, 1)
     return f"; is it `{close[0]}`?" if close else ""

@@ -26,7 +26,9 @@ class Overlap(Generic[Item]):
 
     def to_json(self) -> Json:
         parts = {"shared": self.shared, "only_a": self.only_a, "only_b": self.only_b}
-        return {"jaccard": self.jaccard} | {key: [str(item) for item in items] for key, items in parts.items()}
+        return {"jaccard": self.jaccard} | {
+            key: [str(item) for item in items] for key, items in parts.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ class Comparison:
                 "dead_edges": len(shown.edges) - len(shown.live_edges),
                 "chosen_by_score": shown is not circuit,
             }
-        return document | {"nodes": self.nodes.to_json(), "edges": self.edges.to_json() if self.edges else None}
+        return document | {
+            "nodes": self.nodes.to_json(),
+            "edges": self.edges.to_json() if self.edges else None,
+        }
 
 
 def compare(a: Circuit, b: Circuit, names: tuple[str, str]) -> Comparison:

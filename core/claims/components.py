@@ -119,7 +119,9 @@ def parse_component(text: str) -> Component:
         match = re.fullmatch(spelling, name, re.ASCII)
         if match and (kind is Kind.HEAD or head_input is None):
             layer, head = [*map(int, match.groups()), 0, 0][:2]
-            return Component(kind, layer, head, head_input, parse_position(position) if at else None)
+            return Component(
+                kind, layer, head, head_input, parse_position(position) if at else None
+            )
     raise ReviewError(
         f'{quote(text)} is not a head, as "9.6" or "9.6<q>", a block, as "mlp.8", '
         'the residual stream, as "resid.6", or "logits"'

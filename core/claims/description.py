@@ -34,7 +34,11 @@ def describe(claim: "Claim") -> Description:
     if claim.scope.prepend_bos:
         scope["prepend_bos"] = "a beginning-of-text token goes before each prompt"
     parts: dict[str, str] = {}
-    own_fields = [name for name in claim.__struct_fields__ if name not in (*Claim.__struct_fields__, *claim.files())]
+    own_fields = [
+        name
+        for name in claim.__struct_fields__
+        if name not in (*Claim.__struct_fields__, *claim.files())
+    ]
     for name in (*own_fields, "exclusions", "labels"):
         value = getattr(claim, name)
         if isinstance(value, dict):

@@ -53,5 +53,7 @@ def parse_level(text: str) -> Level:
     matches = [level for level in Level if f" {words} " in f" {level} "]
     if len(matches) != 1:
         names = ", ".join(list(Level)[1:])
-        raise ReviewError(f"a level is one of: {names}; or for short pattern, contributor, slice, stable")
+        raise ReviewError(
+            f"a level is one of: {names}; or for short pattern, contributor, slice, stable"
+        )
     return matches[0]

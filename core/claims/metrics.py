@@ -44,5 +44,7 @@ def known_metric(name: str) -> Metric | None:
 def measurable_metric(name: str) -> Metric:
     metric = known_metric(name or Metric.LOGIT_DIFFERENCE)
     if metric is None:
-        raise ReviewError(f"the metric {quote(name)} cannot be measured; those that can are: {', '.join(Metric)}")
+        raise ReviewError(
+            f"the metric {quote(name)} cannot be measured; those that can are: {', '.join(Metric)}"
+        )
     return metric

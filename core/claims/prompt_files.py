@@ -12,7 +12,18 @@ from ..privacy import quote
 from ..records import column_name, read_records
 from ..storage import read_file
 from .claim import Scope
-from .prompts import PAIR_ID, SEED, SPLIT, TEMPLATE, Pair, Prompt, PromptSet, Split, Token, read_split
+from .prompts import (
+    PAIR_ID,
+    SEED,
+    SPLIT,
+    TEMPLATE,
+    Pair,
+    Prompt,
+    PromptSet,
+    Split,
+    Token,
+    read_split,
+)
 
 # Ours first, then the spellings of EAP-IG, auto-circuit and feature-circuits.
 _CLEAN = ("clean", "clean_prefix")
@@ -46,7 +57,9 @@ def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
     mapping = {column_name(ours): column_name(theirs) for ours, theirs in scope.columns.items()}
     unknown = mapping.keys() - {*_KNOWN, TEMPLATE, SEED}
     if unknown:
-        raise InputError(file, f"no column of ours is called {quote(min(unknown))}, so none can be mapped to it")
+        raise InputError(
+            file, f"no column of ours is called {quote(min(unknown))}, so none can be mapped to it"
+        )
     pairs: list[Pair] = []
     names_pairs = states_splits = False
     for line, record in _records(text, file, mapping):
@@ -80,7 +93,11 @@ def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple
         yield from _table_records(text, file, mapping)
         return
     first_line = text.lstrip().partition("\n")[0].rstrip()
-    if start == "{" and first_line.endswith("}") and not re.search(r'"prompts"\s*:\s*\[', first_line):
+    if (
+        start == "{"
+        and first_line.endswith("}")
+        and not re.search(r'"prompts"\s*:\s*\[', first_line)
+    ):
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
                 yield number, parse_object(line.encode(), file, number)
@@ -91,7 +108,9 @@ def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple
         shared = {"positions": document["word_idxs"]} if document.get("word_idxs") else {}
         document = document.get("prompts", [document])
     if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
-        raise InputError(file, "needs a list of objects, each with a `clean` and a `corrupt` prompt")
+        raise InputError(
+            file, "needs a list of objects, each with a `clean` and a `corrupt` prompt"
+        )
     for item in document:
         yield None, shared | item
 
@@ -104,7 +123,13 @@ def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator
         raise InputError(file, cause, records.header_line)
     for row, line in enumerate(records.lines):
         cells = {name: column[row] for name, column in records.columns.items() if column[row]}
-        yield line, {records.titles[name]: _typed(ours.get(name, name), cell) for name, cell in cells.items()}
+        yield (
+            line,
+            {
+                records.titles[name]: _typed(ours.get(name, name), cell)
+                for name, cell in cells.items()
+            },
+        )
 
 
 def _typed(name: str, cell: str) -> Any:
@@ -136,12 +161,23 @@ def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
             raise ReviewError(f"it has nothing under {quote(theirs)}, which is mapped to `{ours}`")
     mapped = {ours: fields[theirs] for ours, theirs in mapping.items()}
     # A mapped column wins over every other spelling of the same thing.
-    replaced = [name for names in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS) if mapped.keys() & names for name in names]
-    fields = {key: value for key, value in fields.items() if key not in (*replaced, *mapping.values())}
+    replaced = [
+        name
+        for names in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS)
+        if mapped.keys() & names
+        for name in names
+    ]
+    fields = {
+        key: value for key, value in fields.items() if key not in (*replaced, *mapping.values())
+    }
     if "incorrect_idx" not in fields | mapped:
-        fields.pop("correct_idx", None)  # alone, it need not be a token: in one public file it is a year
+        fields.pop(
+            "correct_idx", None
+        )  # alone, it need not be a token: in one public file it is a year
     stated = fields.get("positions", {})
-    if not isinstance(stated, dict) or not all(type(each) in (int, str) for each in stated.values()):
+    if not isinstance(stated, dict) or not all(
+        type(each) in (int, str) for each in stated.values()
+    ):
         raise ReviewError("`positions` must give each name a token's index or its text")
     return fields | mapped | {"positions": stated | positions}
 
@@ -192,7 +228,9 @@ def _tokens(fields: Json, spellings: tuple[str, ...]) -> tuple[Token, ...]:
     for item in items:
         is_id = type(item) is int and item >= 0
         if not is_id and (needs_ids or not isinstance(item, str) or not item):
-            raise ReviewError(f"`{key}` must hold {'token ids' if needs_ids else 'text or token ids'}")
+            raise ReviewError(
+                f"`{key}` must hold {'token ids' if needs_ids else 'text or token ids'}"
+            )
     return tuple(dict.fromkeys(items))
 
 
@@ -202,7 +240,9 @@ def _refuse_clashes(pairs: list[Pair], file: str) -> None:
     for pair in pairs:
         other = by_id.setdefault(pair.id, pair)
         if other is not pair:
-            raise InputError(file, f"pair {pair.number} has the same id as pair {other.number}", pair.line)
+            raise InputError(
+                file, f"pair {pair.number} has the same id as pair {other.number}", pair.line
+            )
         prompt = pair.clean.strip() if isinstance(pair.clean, str) else pair.clean
         other = by_prompt.setdefault(prompt, pair)
         if other.split != pair.split:

@@ -73,4 +73,6 @@ class PromptSet:
     def texts(self) -> set[str]:
         """Every prompt, for the guard against leaks."""
         prompts = {prompt for pair in self.pairs for prompt in (pair.clean, pair.corrupt) if prompt}
-        return {prompt if isinstance(prompt, str) else " ".join(map(str, prompt)) for prompt in prompts}
+        return {
+            prompt if isinstance(prompt, str) else " ".join(map(str, prompt)) for prompt in prompts
+        }

@@ -77,7 +77,9 @@ def judge_intervention(
     measured = f"{result.unit} {result.change:+z.3g}"
     if rank == _NOT_IN_GRAPH:
         text = f"{measured}, for a target that the graph does not have"
-        return Intervention(kind, result.change, result.unit, 0, InterventionOutcome.UNPREDICTED, text)
+        return Intervention(
+            kind, result.change, result.unit, 0, InterventionOutcome.UNPREDICTED, text
+        )
 
     sign = _predicted_sign(kind, graph.total_effect(claimed, _logits_by_rank(graph)[rank - 1]))
     outcome = _outcome(result, sign)
@@ -93,13 +95,19 @@ def publishable(data: bytes, file: str, graph: Graph) -> bytes | None:
     if fields is None:
         return None
     figures = _read_result(fields, file).figures
-    document = {"format_version": FORMAT_VERSION, "target_rank": _target_rank(fields, file, graph), **figures}
+    document = {
+        "format_version": FORMAT_VERSION,
+        "target_rank": _target_rank(fields, file, graph),
+        **figures,
+    }
     return json.dumps(document).encode() + b"\n"
 
 
 def graph_model_differs(graph: Graph, scope_model: str) -> bool:
     """True only where both names tell a family, a version or a size, and these differ."""
-    if scope_model.startswith((".", "/", "~")):  # a folder's name says nothing sure of the model in it
+    if scope_model.startswith(
+        (".", "/", "~")
+    ):  # a folder's name says nothing sure of the model in it
         return False
     of_graph = model_name(graph.notes.metadata)
     of_scope = parse_model_name(scope_model)
@@ -137,7 +145,10 @@ def _read_fields(data: bytes, file: str) -> Json | None:
     if len(fields) < len(document):
         raise InputError(file, "has two keys that differ only in letter case or spaces")
     if fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(file, f"has a `format_version` other than {FORMAT_VERSION}, the one that this release reads")
+        raise InputError(
+            file,
+            f"has a `format_version` other than {FORMAT_VERSION}, the one that this release reads",
+        )
     return fields
 
 
@@ -166,7 +177,9 @@ def _read_result(fields: Json, file: str) -> _Result:
 
     # The graph predicts the logit, so that is judged where the file has both.
     if _LOGITS[0] in figures or _LOGIT_CHANGE in figures:
-        return _logit_result({key: figures[key] for key in figures if key not in _PROBABILITIES}, file)
+        return _logit_result(
+            {key: figures[key] for key in figures if key not in _PROBABILITIES}, file
+        )
     start, end = (figures[key] for key in _PROBABILITIES)
     return _Result(figures, Unit.PROBABILITY, end - start, abs(_log_odds(end) - _log_odds(start)))
 

@@ -50,18 +50,27 @@ class Run(StrEnum):
 PARTIAL_RUNS = (Run.CONTROL, Run.SHUFFLE, Run.SIZE, Run.CIRCUIT_WITHOUT, Run.MODEL_WITHOUT)
 _WITH_PARAMETER = (Run.DOSE, *PARTIAL_RUNS)
 _PLAIN = "|".join(run for run in Run if run not in _WITH_PARAMETER)
-_COLUMN = re.compile(rf"(?:(\w+?)_)??(?:({_PLAIN})|({'|'.join(_WITH_PARAMETER)})_(-?\d{{0,9}}\.?\d{{1,20}}))", re.ASCII)
+_COLUMN = re.compile(
+    rf"(?:(\w+?)_)??(?:({_PLAIN})|({'|'.join(_WITH_PARAMETER)})_(-?\d{{0,9}}\.?\d{{1,20}}))",
+    re.ASCII,
+)
 
 
 class Condition(NamedTuple):
     run: Run
-    parameter: float | None = None  # a dose, a circuit's size, or the number of a control or a group
+    parameter: float | None = (
+        None  # a dose, a circuit's size, or the number of a control or a group
+    )
     metric: str = ""  # a second metric's name
 
     @property
     def column(self) -> str:
         prefix = f"{self.metric}_" if self.metric else ""
-        suffix = "" if self.parameter is None else "_" + np.format_float_positional(self.parameter, trim="-")
+        suffix = (
+            ""
+            if self.parameter is None
+            else "_" + np.format_float_positional(self.parameter, trim="-")
+        )
         return f"{prefix}{self.run}{suffix}"
 
 
@@ -70,7 +79,9 @@ def parse_condition(column: str) -> Condition | None:
     if match is None:
         return None
     metric, plain, with_parameter, parameter = match.groups()
-    return Condition(Run(plain or with_parameter), float(parameter) if parameter else None, metric or "")
+    return Condition(
+        Run(plain or with_parameter), float(parameter) if parameter else None, metric or ""
+    )
 
 
 def as_condition(run: Run | Condition) -> Condition:
@@ -126,7 +137,11 @@ class Measurements:
 
     def without(self, conditions: Iterable[Condition]) -> "Measurements":
         dropped = set(conditions)
-        values = {condition: column for condition, column in self.values.items() if condition not in dropped}
+        values = {
+            condition: column
+            for condition, column in self.values.items()
+            if condition not in dropped
+        }
         return Measurements(self.file, values, self.labels)
 
     def of_split(self, split: Split) -> "Measurements":
@@ -159,12 +174,17 @@ class Measurements:
     def _complete_columns(self) -> list[Floats]:
         """The runs that have a value for every pair, with `clean` and `corrupt` last."""
         complete = [each for each in self.values if each.run not in PARTIAL_RUNS]
-        complete.sort(key=lambda each: (each.run in (Run.CLEAN, Run.CORRUPT) and not each.metric, each.column))
+        complete.sort(
+            key=lambda each: (each.run in (Run.CLEAN, Run.CORRUPT) and not each.metric, each.column)
+        )
         return [self.values[each] for each in complete]
 
     def to_dict(self) -> dict[str, Sequence[str] | Floats]:
         """By column name, as `pandas.DataFrame` takes it."""
-        return {**self.labels, **{condition.column: column for condition, column in self.values.items()}}
+        return {
+            **self.labels,
+            **{condition.column: column for condition, column in self.values.items()},
+        }
 
 
 def rows_by_label(cells: Sequence[str]) -> dict[str, list[int]]:

@@ -8,7 +8,11 @@ _SNIFFED_BYTES = 1 << 16
 def looks_like_graph(data: bytes) -> bool:
     """Judged from the bytes, so that a damaged graph is refused rather than passed over as some other format."""
     text = data.replace(b"\0", b"") if b"\0" in data[:4] else data
-    return b'"feature_type"' in text or b'"qParams"' in text or (b'"nodes"' in text and b'"links"' in text)
+    return (
+        b'"feature_type"' in text
+        or b'"qParams"' in text
+        or (b'"nodes"' in text and b'"links"' in text)
+    )
 
 
 def looks_like_table(data: bytes) -> bool:

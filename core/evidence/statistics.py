@@ -67,7 +67,12 @@ class Estimates:
         count = int(self._clusters.max()) + 1
         if count < 2:
             return {}
-        arrays = {id(array): array for ratio in self.ratios.values() for array in ratio if array is not None}
+        arrays = {
+            id(array): array
+            for ratio in self.ratios.values()
+            for array in ratio
+            if array is not None
+        }
         arrays[id(None)] = self._ones
         sums = np.column_stack([self._sums(array) for array in arrays.values()])  # [cluster, array]
         random = np.random.default_rng(0)
@@ -75,12 +80,17 @@ class Estimates:
         batches = []
         for start in range(0, RESAMPLES, at_once):
             draws = random.integers(count, size=(min(at_once, RESAMPLES - start), count))
-            batches.append(np.array([np.bincount(draw, minlength=count) for draw in draws], dtype=np.float64) @ sums)
+            batches.append(
+                np.array([np.bincount(draw, minlength=count) for draw in draws], dtype=np.float64)
+                @ sums
+            )
         totals = dict(zip(arrays, np.vstack(batches).T, strict=True))
         found = {}
         for name in self.values:
             numerator, denominator = (totals[id(array)] for array in self.ratios[name])
-            found[name] = numerator / np.where(np.abs(denominator) < SMALLEST_GAP, np.nan, denominator)
+            found[name] = numerator / np.where(
+                np.abs(denominator) < SMALLEST_GAP, np.nan, denominator
+            )
         return found
 
     def strict_interval(self, name: str) -> tuple[float, float] | None:

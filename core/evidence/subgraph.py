@@ -35,7 +35,9 @@ class Paths(NamedTuple):
 
     @property
     def strongest_nodes(self) -> list[str]:
-        return [str(link.source) for link in self.strongest[:1]] + [str(link.target) for link in self.strongest]
+        return [str(link.source) for link in self.strongest[:1]] + [
+            str(link.target) for link in self.strongest
+        ]
 
 
 def trace(graph: Subgraph) -> Paths:
@@ -48,7 +50,9 @@ def trace(graph: Subgraph) -> Paths:
     starts = [node for node in graph.claimed if kinds.get(node, sink) != sink]
 
     counts: dict[str | None, int] = {node: 1 for node, kind in kinds.items() if kind == sink}
-    strength: dict[str | None, float] = dict.fromkeys(counts, 0.0)  # as a logarithm: long products underflow
+    strength: dict[str | None, float] = dict.fromkeys(
+        counts, 0.0
+    )  # as a logarithm: long products underflow
     best: dict[str | None, Link] = {}
     entered: set[str | None] = set()
     cycle_heads, dead_ends = [], []

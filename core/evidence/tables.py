@@ -29,7 +29,9 @@ _FORMULA_START = re.compile(r"'*[=+@\t\r]|'*-(?![\d.]+$)")
 def read_evidence(data: bytes, file: str) -> Measurements | Json:
     """A table, or an object of summary figures."""
     if len(data) > limits.DOCUMENT_BYTES:
-        raise InputError(file, f"is past the limit of {limits.size_text(limits.DOCUMENT_BYTES)} for a table")
+        raise InputError(
+            file, f"is past the limit of {limits.size_text(limits.DOCUMENT_BYTES)} for a table"
+        )
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
         raise InputError(file, "is a workbook or another binary format; save the table as CSV")
     encoding = json.detect_encoding(data)
@@ -53,13 +55,19 @@ def from_columns(columns: Mapping[Any, Iterable[Any]], file: str) -> Measurement
         name = column_name(str(title))
         if name in cells:
             raise InputError(file, f"has two columns called {quote(name)}")
-        if isinstance(column, str) or not isinstance(column, Iterable) or getattr(column, "ndim", 1) != 1:
+        if (
+            isinstance(column, str)
+            or not isinstance(column, Iterable)
+            or getattr(column, "ndim", 1) != 1
+        ):
             raise InputError(file, f"the column {quote(name)} needs one value for each pair")
         items = column.tolist() if hasattr(column, "tolist") else column
         cells[name] = ["" if item is None else str(item).strip() for item in items]
     lengths = {len(column) for column in cells.values()}
     if len(lengths) > 1:
-        raise InputError(file, f"has columns of different lengths, from {min(lengths)} to {max(lengths)}")
+        raise InputError(
+            file, f"has columns of different lengths, from {min(lengths)} to {max(lengths)}"
+        )
     rows = list(range(1, max(lengths, default=0) + 1))
     return _measurements(iter([Records(cells, rows, 0, "", {})]), file)
 
@@ -77,7 +85,9 @@ def table_bytes(table: Measurements) -> bytes:
     text = io.TextIOWrapper(out, "utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(guarded(table.columns))
-    writer.writerows(zip(*map(guarded, table.labels.values()), *map(numbers, table.values.values()), strict=True))
+    writer.writerows(
+        zip(*map(guarded, table.labels.values()), *map(numbers, table.values.values()), strict=True)
+    )
     text.flush()
     return out.getvalue()
 
@@ -94,7 +104,9 @@ def _measurements(batches: Iterator[Records], file: str) -> Measurements:
     for batch in chain([first], batches):
         lines += batch.lines
         for name, condition in conditions.items():
-            parts[name].append(numbers.read(name, batch, may_be_empty=condition.run in PARTIAL_RUNS))
+            parts[name].append(
+                numbers.read(name, batch, may_be_empty=condition.run in PARTIAL_RUNS)
+            )
         for name, cells in labels.items():
             unguarded = {cell: _unguarded(cell) for cell in set(batch.columns[name])}
             cells.extend(map(unguarded.__getitem__, batch.columns[name]))
@@ -115,17 +127,25 @@ def _conditions(records: Records, file: str) -> dict[str, Condition]:
         if condition is None:
             continue
         may_be_label = bool(condition.metric) or condition.run is Run.CIRCUIT
-        if may_be_label and any(cells) and all(math.isnan(_number(cell)) for cell in cells if cell.lower() != "nan"):
+        if (
+            may_be_label
+            and any(cells)
+            and all(math.isnan(_number(cell)) for cell in cells if cell.lower() != "nan")
+        ):
             continue
         if condition in found.values():
-            raise InputError(file, f"has two columns for {quote(condition.column)}", records.header_line)
+            raise InputError(
+                file, f"has two columns for {quote(condition.column)}", records.header_line
+            )
         found[name] = condition
     runs = {condition.run for condition in found.values() if not condition.metric}
     missing = [f"`{run}`" for run in (Run.CLEAN, Run.CORRUPT) if run not in runs]
     if not runs.intersection(_PATCHES):
         missing.append("`denoise` or `noise`")
     if missing:
-        raise InputError(file, f"has no column called {', nor '.join(missing)}", records.header_line)
+        raise InputError(
+            file, f"has no column called {', nor '.join(missing)}", records.header_line
+        )
     return found
 
 
@@ -142,7 +162,9 @@ class _NumberReader:
     def __init__(self, file: str) -> None:
         self._file = file
         self._counts = {",": 0, ".": 0}
-        self._first: dict[str, tuple[int, str, str]] = {}  # by mark: the line, the column and the cell
+        self._first: dict[
+            str, tuple[int, str, str]
+        ] = {}  # by mark: the line, the column and the cell
         self._may_be_thousands = True
 
     def read(self, name: str, batch: Records, may_be_empty: bool) -> Floats:
@@ -156,9 +178,13 @@ class _NumberReader:
             usable |= np.array([cell.lower() in ("", "nan", "na") for cell in cells])
         if not usable.all():
             row = int(usable.argmin())
-            shown = f"holds {quote(cells[row])}, which " if len(cells[row]) < 12 else ""  # it may be a prompt
+            shown = (
+                f"holds {quote(cells[row])}, which " if len(cells[row]) < 12 else ""
+            )  # it may be a prompt
             cause = f"{shown}is not a usable number" if cells[row] else "is empty"
-            raise InputError(self._file, f"the cell in column {quote(name)} {cause}", batch.lines[row])
+            raise InputError(
+                self._file, f"the cell in column {quote(name)} {cause}", batch.lines[row]
+            )
         self._note_marks(name, batch)
         return values
 
@@ -172,7 +198,9 @@ class _NumberReader:
                 self._first[mark] = batch.lines[row], name, cells[row]
         if "," in joined and self._may_be_thousands:
             with_comma = (cell for cell in cells if "," in cell)
-            self._may_be_thousands = all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in with_comma)
+            self._may_be_thousands = all(
+                re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in with_comma
+            )
 
     def refuse_ambiguity(self, separator: str) -> None:
         if not self._counts[","]:

@@ -40,12 +40,19 @@ def judge_claims(reader: Reader, options: Options) -> Judgement:
     require_version(document)
     entries = _listed(document, CLAIMS_KEY)
     if len(entries) > limits.ROWS:
-        raise InputError(CLAIMS_FILE, f"has {len(entries):,} claims, past the limit of {limits.ROWS:,}")
+        raise InputError(
+            CLAIMS_FILE, f"has {len(entries):,} claims, past the limit of {limits.ROWS:,}"
+        )
     recomputer = Recomputer(reader)
-    judges = [_ClaimJudge(number, entry, reader, recomputer, options) for number, entry in enumerate(entries)]
+    judges = [
+        _ClaimJudge(number, entry, reader, recomputer, options)
+        for number, entry in enumerate(entries)
+    ]
     problems = [problem for judge in judges for problem in judge.problems()]
     if not entries:
-        problems.append(Problem("REPLAY_ROWS_REQUIRED", "`claims` lists no claim", CLAIMS_FILE, (CLAIMS_KEY,)))
+        problems.append(
+            Problem("REPLAY_ROWS_REQUIRED", "`claims` lists no claim", CLAIMS_FILE, (CLAIMS_KEY,))
+        )
     rows = [judge.row for judge in judges]
     reader.read_rest()
     modules = [_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
@@ -72,19 +79,30 @@ class _AbsentError(ReviewError):
 
 
 class _ClaimJudge:
-    def __init__(self, number: int, entry: object, reader: Reader, recomputer: Recomputer, options: Options) -> None:
-        self._entry, self._reader, self._recomputer, self._options = entry, reader, recomputer, options
+    def __init__(
+        self, number: int, entry: object, reader: Reader, recomputer: Recomputer, options: Options
+    ) -> None:
+        self._entry, self._reader, self._recomputer, self._options = (
+            entry,
+            reader,
+            recomputer,
+            options,
+        )
         name = entry.get("id") if isinstance(entry, dict) else None
         self.row = JudgedRow(number, name if isinstance(name, str) and name.strip() else None)
         self._cited: list[str] = []
         self.row.cited = self._cited
 
     def problem(self, code: str, message: str, *place: str | int) -> Problem:
-        return Problem(code, message, CLAIMS_FILE, (CLAIMS_KEY, self.row.number, *place), self.row.number)
+        return Problem(
+            code, message, CLAIMS_FILE, (CLAIMS_KEY, self.row.number, *place), self.row.number
+        )
 
     def problems(self) -> Iterator[Problem]:
         if not isinstance(self._entry, dict):
-            yield self.problem("REPLAY_FIELD_INVALID", f"the claim is {type_name(self._entry)}, not an object")
+            yield self.problem(
+                "REPLAY_FIELD_INVALID", f"the claim is {type_name(self._entry)}, not an object"
+            )
             return
         for code, message, place in private_text(self._entry):
             yield self.problem(code, message, *place)
@@ -96,7 +114,9 @@ class _ClaimJudge:
         self.row.study = Study(claim, record=record)
         yield from self._incomplete(claim)
         if has_changed(claim):
-            yield self.problem(CHANGED, "the claim or its scope differs from the one that was frozen", "frozen")
+            yield self.problem(
+                CHANGED, "the claim or its scope differs from the one that was frozen", "frozen"
+            )
         try:
             yield from self._recompute(self.row.study)
         except _AbsentError as error:
@@ -109,26 +129,47 @@ class _ClaimJudge:
 
     def _wrong_field(self, error: str) -> Problem:
         """msgspec's message can repeat a value or a key, so only its place is kept."""
-        place = [int(step) if step.isdecimal() else step for step in re.findall(r"\w+", error.rpartition(" - at ")[2])]
+        place = [
+            int(step) if step.isdecimal() else step
+            for step in re.findall(r"\w+", error.rpartition(" - at ")[2])
+        ]
         if " - at " not in error:
-            return self.problem("REPLAY_FIELD_INVALID", "the claim has an unknown key, or lacks `kind` or `record`")
-        return self.problem("REPLAY_FIELD_INVALID", f"{quote(place[0])} is not as `pack` writes it", *place)
+            return self.problem(
+                "REPLAY_FIELD_INVALID", "the claim has an unknown key, or lacks `kind` or `record`"
+            )
+        return self.problem(
+            "REPLAY_FIELD_INVALID", f"{quote(place[0])} is not as `pack` writes it", *place
+        )
 
     def _incomplete(self, claim: Claim) -> Iterator[Problem]:
         if not self.row.name or not claim.frozen:
-            yield self.problem("REPLAY_FIELD_REQUIRED", "the claim needs an `id` and its `frozen` digest")
+            yield self.problem(
+                "REPLAY_FIELD_REQUIRED", "the claim needs an `id` and its `frozen` digest"
+            )
         if claim.scope.pairs_public and not claim.scope.pairs:
-            yield self.problem("TOY_PROMPT_REF_REQUIRED", "the prompts are public, but no file is cited", "scope")
+            yield self.problem(
+                "TOY_PROMPT_REF_REQUIRED", "the prompts are public, but no file is cited", "scope"
+            )
         if not claim.evidence and not claim.graph:
-            yield self.problem("TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "the claim cites no table and no graph")
-        for key in ("inhibition", "injection") if claim.graph and not claim.evidence.endswith(".csv") else ():
+            yield self.problem(
+                "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "the claim cites no table and no graph"
+            )
+        for key in (
+            ("inhibition", "injection")
+            if claim.graph and not claim.evidence.endswith(".csv")
+            else ()
+        ):
             if not getattr(claim, key):
                 yield self.problem("CAUSAL_DELTA_REQUIRED", f"`{key}` is not given", key)
 
     def _read(self, path: str) -> tuple[bytes, str]:
         if path not in self._cited:
             self._cited.append(path)
-        data = self._reader.read(path, limits.GRAPH_BYTES) if path in self._reader.folder.files else None
+        data = (
+            self._reader.read(path, limits.GRAPH_BYTES)
+            if path in self._reader.folder.files
+            else None
+        )
         if data is None or path in self._reader.hollow:
             raise _AbsentError(f"{quote(path)} is cited but is not in the bundle")
         return data, path
@@ -145,14 +186,20 @@ class _ClaimJudge:
         except _AbsentError:
             raise
         except ReviewError as error:
-            yield self.problem("GRAPH_PATH_REQUIRED", error.cause if isinstance(error, InputError) else str(error))
+            yield self.problem(
+                "GRAPH_PATH_REQUIRED", error.cause if isinstance(error, InputError) else str(error)
+            )
             return
         evidence = read_evidence(*self._read(claim.evidence)) if claim.evidence else None
         if evidence is not None:
             self.row.passport = grade_evidence(evidence, claim.evidence, study)
             self.row.subgraph = protocol.subgraph(study, self.row.passport)
         if not isinstance(evidence, Measurements) and claim.evidence and not claim.graph:
-            yield self.problem("TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "a summary cannot be recomputed", "evidence")
+            yield self.problem(
+                "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED",
+                "a summary cannot be recomputed",
+                "evidence",
+            )
         for change in self._recomputer.changes(study, evidence):
             yield self.problem(CHANGED, change)
         if claim.graph:
@@ -187,7 +234,11 @@ def _duplicates(judges: list[_ClaimJudge]) -> Iterator[Problem]:
     for judge in judges:
         name = judge.row.name
         if name and first_use.setdefault(name, judge.row.number) != judge.row.number:
-            yield judge.problem("REPLAY_ID_DUPLICATE", f"row {first_use[name] + 1} is also called {quote(name)}", "id")
+            yield judge.problem(
+                "REPLAY_ID_DUPLICATE",
+                f"row {first_use[name] + 1} is also called {quote(name)}",
+                "id",
+            )
 
 
 def _module(entry: object, reader: Reader) -> Module:
@@ -200,11 +251,20 @@ def _module(entry: object, reader: Reader) -> Module:
         reasons.append("target_ref_outside_bundle" if path == OUTSIDE else "target_ref_missing")
     elif digest != fields.get("digest"):
         reasons.append("target_sha256_mismatch")
-    return Module(stated.removeprefix("source_modules/"), "source", path if digest else None, digest, {}, reasons)
+    return Module(
+        stated.removeprefix("source_modules/"),
+        "source",
+        path if digest else None,
+        digest,
+        {},
+        reasons,
+    )
 
 
 def _source_problems(modules: list[Module]) -> Iterator[Problem]:
     for index, module in enumerate(modules):
         if module.reasons:
             message = f"module {quote(module.module_id)}: {', '.join(module.reasons)}"
-            yield Problem("SOURCE_MODULE_IMPORT_INVALID", message, CLAIMS_FILE, (SOURCES_KEY, index))
+            yield Problem(
+                "SOURCE_MODULE_IMPORT_INVALID", message, CLAIMS_FILE, (SOURCES_KEY, index)
+            )

@@ -21,7 +21,9 @@ def packed_file_problems(reader: Reader) -> Iterator[Problem]:
         return
     has_staged_files = any(path.startswith(STAGING + "/") for path in reader.folder.files)
     if manifest.replacing is not None or has_staged_files:
-        yield Problem("PACK_UNFINISHED", "`pack` was stopped part way, or is still writing", MANIFEST_FILE)
+        yield Problem(
+            "PACK_UNFINISHED", "`pack` was stopped part way, or is still writing", MANIFEST_FILE
+        )
         return
     for name in manifest.files:
         fault = _fault(name, manifest, reader)

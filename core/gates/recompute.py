@@ -11,7 +11,12 @@ from ..claims.claim import Claim, Scope
 from ..claims.prompt_files import read_prompts
 from ..claims.prompts import PAIR_ID, PromptSet
 from ..evidence.graphs.graph import Graph
-from ..evidence.interventions import Intervention, InterventionKind, graph_model_differs, judge_intervention
+from ..evidence.interventions import (
+    Intervention,
+    InterventionKind,
+    graph_model_differs,
+    judge_intervention,
+)
 from ..evidence.measurements import Measurements
 from ..jsonio import Json
 from ..privacy import quote
@@ -27,9 +32,13 @@ _HOW_TO_DROP = "list dropped pairs in `exclusions`"
 class Recomputer:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._prompts = lru_cache(maxsize=1)(self._read_prompts)  # claims mostly share one prompt file
+        self._prompts = lru_cache(maxsize=1)(
+            self._read_prompts
+        )  # claims mostly share one prompt file
 
-    def _read_prompts(self, path: str, columns: tuple[tuple[str, str], ...], holdout: bool) -> tuple[str, PromptSet]:
+    def _read_prompts(
+        self, path: str, columns: tuple[tuple[str, str], ...], holdout: bool
+    ) -> tuple[str, PromptSet]:
         data = self._reader.read(path, limits.DOCUMENT_BYTES)
         return sha256(data), read_prompts(data, path, Scope(columns=dict(columns), holdout=holdout))
 
@@ -37,12 +46,18 @@ class Recomputer:
         """How the prompts and the table differ from what was frozen. Unreadable prompts raise `InputError`."""
         scope, prompts = study.claim.scope, None
         if scope.pairs_public and scope.pairs:
-            digest, prompts = self._prompts(scope.pairs, tuple(scope.columns.items()), scope.holdout)
+            digest, prompts = self._prompts(
+                scope.pairs, tuple(scope.columns.items()), scope.holdout
+            )
             if digest != scope.prompt_digest:
                 yield "the prompt file does not match the claim's prompt digest"
         if isinstance(evidence, Measurements):
             yield from protocol_of(study.claim).departures(study, evidence)
-            yield from _other_pairs(study, evidence, prompts) if prompts else _too_few_pairs(study, evidence)
+            yield from (
+                _other_pairs(study, evidence, prompts)
+                if prompts
+                else _too_few_pairs(study, evidence)
+            )
 
     def interventions(self, claim: Claim, graph: Graph, claimed: list[int]) -> list[Intervention]:
         found = []
@@ -52,14 +67,19 @@ class Recomputer:
         ):
             if path and path != claim.evidence:
                 found.append(
-                    judge_intervention(self._reader.read(path, limits.DOCUMENT_BYTES), path, kind, graph, claimed)
+                    judge_intervention(
+                        self._reader.read(path, limits.DOCUMENT_BYTES), path, kind, graph, claimed
+                    )
                 )
         return found
 
 
 def model_fault(claim: Claim, graph: Graph) -> Iterator[tuple[str, str]]:
     if claim.scope.model and graph_model_differs(graph, claim.scope.model):
-        yield "GRAPH_MODEL_MISMATCH", f"the graph is not one of {quote(claim.scope.model)}, the model in the scope"
+        yield (
+            "GRAPH_MODEL_MISMATCH",
+            f"the graph is not one of {quote(claim.scope.model)}, the model in the scope",
+        )
 
 
 def _pairs_by_split(table: Measurements) -> Counter[str]:

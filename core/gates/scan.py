@@ -15,7 +15,9 @@ def scan_problems(reader: Reader) -> Iterator[Problem]:
     for path, hits in sorted(reader.secrets.items()):
         for line, kind in sorted(hits)[:_SECRETS_PER_FILE]:
             holder = "this line" if line else "this file, once unpacked,"
-            yield Problem("SECRET_DETECTED", f"{holder} holds a secret: {kind}", path, line=line or None)
+            yield Problem(
+                "SECRET_DETECTED", f"{holder} holds a secret: {kind}", path, line=line or None
+            )
     names = sorted((*folder.files, *folder.undigested, *folder.links))
     if secret_kind("\n".join(names)):
         for path in names:

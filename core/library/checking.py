@@ -32,14 +32,25 @@ class ShownReview(Review):
 
 
 def check(
-    bundle: Path, *, strict: bool = False, min_level: str | None = None, out: Path | None = None, cache: bool = True
+    bundle: Path,
+    *,
+    strict: bool = False,
+    min_level: str | None = None,
+    out: Path | None = None,
+    cache: bool = True,
 ) -> ShownReview:
     """Run the four gates over a bundle. With `out`, write its receipts there."""
     options = Options(strict, parse_level(min_level) if min_level else None)
-    return ShownReview(*check_one(os.fspath(bundle), options, cache, None if out is None else os.fspath(out)).review)
+    return ShownReview(
+        *check_one(
+            os.fspath(bundle), options, cache, None if out is None else os.fspath(out)
+        ).review
+    )
 
 
-def check_one(bundle: str, options: Options, use_cache: bool = False, out: str | None = None) -> Checked:
+def check_one(
+    bundle: str, options: Options, use_cache: bool = False, out: str | None = None
+) -> Checked:
     checked = check_bundle(bundle, options, use_cache)
     if out is not None:
         refuse_inside(out, bundle)
@@ -47,7 +58,9 @@ def check_one(bundle: str, options: Options, use_cache: bool = False, out: str |
     return checked
 
 
-def check_all(paths: Sequence[str], options: Options, use_cache: bool, out: str | None) -> list[Checked]:
+def check_all(
+    paths: Sequence[str], options: Options, use_cache: bool, out: str | None
+) -> list[Checked]:
     """Every bundle at or below these paths, on every core."""
     bundles = list(find_bundles(paths))
     top = os.path.commonpath(
@@ -60,7 +73,9 @@ def check_all(paths: Sequence[str], options: Options, use_cache: bool, out: str 
     return map_paths(partial(_check_below, options, use_cache, out, top), bundles)
 
 
-def _check_below(options: Options, use_cache: bool, out: str | None, top: str, bundle: str) -> Checked:
+def _check_below(
+    options: Options, use_cache: bool, out: str | None, top: str, bundle: str
+) -> Checked:
     return check_one(bundle, options, use_cache, _receipt_folder(bundle, out, top) if out else None)
 
 

@@ -36,7 +36,9 @@ class ShownPassport(Passport, frozen=True):
         return passport_html(self)
 
 
-def grade(evidence: Any, claim: Claim | Mapping[str, Any] | str | None = None, **scope: Any) -> ShownPassport:
+def grade(
+    evidence: Any, claim: Claim | Mapping[str, Any] | str | None = None, **scope: Any
+) -> ShownPassport:
     """Grade a table: a path, a DataFrame or a dict of arrays. `claim` and `scope` say what it tests.
 
     For a bundle's folder, `claim` is the id of the claim to grade.
@@ -45,9 +47,15 @@ def grade(evidence: Any, claim: Claim | Mapping[str, Any] | str | None = None, *
     if is_path and os.path.isdir(evidence):
         return _of_bundle(os.fspath(evidence), claim)
     if isinstance(claim, str):
-        raise ReviewError("a claim's id picks it from a bundle; for a table, give the claim itself as a dict")
+        raise ReviewError(
+            "a claim's id picks it from a bundle; for a table, give the claim itself as a dict"
+        )
     file = os.fspath(evidence) if is_path else "the table"
-    table = read_evidence(read_file(file, limits.DOCUMENT_BYTES), file) if is_path else _in_memory(evidence, file)
+    table = (
+        read_evidence(read_file(file, limits.DOCUMENT_BYTES), file)
+        if is_path
+        else _in_memory(evidence, file)
+    )
     if claim is None and not scope:
         return ShownPassport.of(grade_evidence(table, file))
     from ..authoring.from_python import claims_of
@@ -56,7 +64,11 @@ def grade(evidence: Any, claim: Claim | Mapping[str, Any] | str | None = None, *
 
     claims = claims_of(claim or {}, scope)
     prompts = prompts_of(claims)
-    pairs = without_exclusions(table, claims.claims[0], prompts) if isinstance(table, Measurements) else None
+    pairs = (
+        without_exclusions(table, claims.claims[0], prompts)
+        if isinstance(table, Measurements)
+        else None
+    )
     study = study_of(claims, claims.claims[0], stated_scope(claims, prompts), pairs)
     return ShownPassport.of(grade_evidence(pairs or table, file, study))
 
@@ -65,7 +77,9 @@ def _in_memory(evidence: Any, name: str) -> Measurements | Json:
     if isinstance(evidence, Measurements):
         return evidence
     if not hasattr(evidence, "keys"):
-        raise ReviewError("the evidence must be a path, a DataFrame, or a dict with one array for each column")
+        raise ReviewError(
+            "the evidence must be a path, a DataFrame, or a dict with one array for each column"
+        )
     if "patch_candidate" in evidence:
         return dict(evidence)
     index_names = getattr(getattr(evidence, "index", None), "names", ())
@@ -76,7 +90,8 @@ def _of_bundle(path: str, claim_id: object) -> ShownPassport:
     rows = reviewed_claims(path, claim_id if isinstance(claim_id, str) else None).rows
     if len(rows) != 1:
         raise InputError(
-            path, f"has {len(rows)} claims; name one of them: {', '.join(row.replay_id for row in rows[:20])}"
+            path,
+            f"has {len(rows)} claims; name one of them: {', '.join(row.replay_id for row in rows[:20])}",
         )
     if rows[0].passport is None:
         raise InputError(path, f"has no passport for {rows[0].replay_id}: {rows[0].level_text}")
@@ -99,6 +114,7 @@ def reviewed_claims(path: str, claim_id: str | None) -> Review:
     )
     if claim_id and not rows:
         raise InputError(
-            path, f"has no row called {claim_id}{suggestion(claim_id, (row.replay_id for row in review.rows))}"
+            path,
+            f"has no row called {claim_id}{suggestion(claim_id, (row.replay_id for row in review.rows))}",
         )
     return review._replace(rows=rows)

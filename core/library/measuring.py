@@ -79,7 +79,9 @@ def measure(
 
     `claim` has the keys of a [[claim]] table, and `scope` those of [scope].
     """
-    return _measure(claim, prompts, model, scope, _Run(tokenizer, device, exclude_unusable, progress), None)
+    return _measure(
+        claim, prompts, model, scope, _Run(tokenizer, device, exclude_unusable, progress), None
+    )
 
 
 def audit(
@@ -99,12 +101,18 @@ def audit(
     """Test the claim that a circuit file carries the task that some prompts pose. With `out`, also pack a bundle."""
     claim, grain = audit_claim(os.fspath(circuit), baseline, top)
     # The makers of these files prepend the beginning-of-text token.
-    scope = {"behaviour": "giving each prompt's answer", "grain": grain, "prepend_bos": True} | scope
+    scope = {
+        "behaviour": "giving each prompt's answer",
+        "grain": grain,
+        "prepend_bos": True,
+    } | scope
     run = _Run(tokenizer, device, exclude_unusable, progress)
     return _measure(claim, pairs, model, scope, run, None if out is None else os.fspath(out))
 
 
-def run_claims(path: str, out: str, device: str, exclude_unusable: bool, progress: Progress) -> None:
+def run_claims(
+    path: str, out: str, device: str, exclude_unusable: bool, progress: Progress
+) -> None:
     """Measure every claim of a claims file, and pack them."""
     claims, prompts = _experiment_files(path)
     _Run(None, device, exclude_unusable, progress).measure(claims, prompts, None, out)
@@ -124,7 +132,11 @@ def sweep(
     from ..authoring.sweep import SweepOptions, sweep_claims
 
     return sweep_claims(
-        claims, prompts, model, SweepOptions(position, direction, every_position, exclude_unusable), progress
+        claims,
+        prompts,
+        model,
+        SweepOptions(position, direction, every_position, exclude_unusable),
+        progress,
     )
 
 
@@ -153,7 +165,12 @@ def _stored_model(claims: ClaimsFile, device: str) -> "Model":
 
 
 def _measure(
-    claim: Claim | Mapping[str, Any], prompts: Any, model: Any, scope: dict[str, Any], run: "_Run", out: str | None
+    claim: Claim | Mapping[str, Any],
+    prompts: Any,
+    model: Any,
+    scope: dict[str, Any],
+    run: "_Run",
+    out: str | None,
 ) -> Measured:
     require_model_extra()
     loaded = None
@@ -176,14 +193,18 @@ class _Run:
     exclude_unusable: bool
     progress: Progress
 
-    def measure(self, claims: ClaimsFile, prompts: PromptSet, model: "Model | None", out: str | None) -> MeasuredClaims:
+    def measure(
+        self, claims: ClaimsFile, prompts: PromptSet, model: "Model | None", out: str | None
+    ) -> MeasuredClaims:
         studies = studies_to_measure(claims, prompts)
         if out is not None:
             Packer(out).rehearse(claims, prompts, studies)
         model = model or _stored_model(claims, self.device)
         from ..authoring.run import measure_claims
 
-        measured = measure_claims(claims, prompts, studies, model, self.progress, self.exclude_unusable)
+        measured = measure_claims(
+            claims, prompts, studies, model, self.progress, self.exclude_unusable
+        )
         if out is not None:
             packer = Packer(out)
             packer.add_measured(measured)

@@ -11,7 +11,9 @@ from .checking import Path, ShownReview, check
 from .measuring import Measured
 
 
-def pack(inputs: Path | Measured | Iterable[Path | Measured], out: Path, *, public_prompt: bool = False) -> ShownReview:
+def pack(
+    inputs: Path | Measured | Iterable[Path | Measured], out: Path, *, public_prompt: bool = False
+) -> ShownReview:
     """Build a bundle from claims files, graphs and measured claims, and return its check."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Measured) else list(inputs)
     if not listed:

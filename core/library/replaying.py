@@ -43,18 +43,24 @@ def replay(
     return carry_out(plan, device, progress, sample)
 
 
-def plan_of_bundle(path: str, claim: str | None, pairs: str | None, model: str | None) -> ReplayPlan:
+def plan_of_bundle(
+    path: str, claim: str | None, pairs: str | None, model: str | None
+) -> ReplayPlan:
     inspection = inspect_bundle(path, Options())
     return plan_of_rows(inspection, rows_named(inspection, path, claim), pairs, model)
 
 
-def plan_of_rows(inspection: Inspection, rows: list[int], pairs: str | None, model: str | None) -> ReplayPlan:
+def plan_of_rows(
+    inspection: Inspection, rows: list[int], pairs: str | None, model: str | None
+) -> ReplayPlan:
     """A plan says which models it would load, so that a reviewer can be asked first."""
     require_model_extra()
     return plan_replay(inspection, rows, pairs, model)
 
 
-def carry_out(plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None) -> Replay:
+def carry_out(
+    plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None
+) -> Replay:
     start_pytorch()
     from ..review.replay import run_replay
 

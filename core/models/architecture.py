@@ -15,7 +15,12 @@ from ..privacy import quote
 
 Function = Callable[[Tensor], Tensor]
 
-_UNSUPPORTED = ("sliding_window", "attn_logit_softcapping", "final_logit_softcapping", "quantization_config")
+_UNSUPPORTED = (
+    "sliding_window",
+    "attn_logit_softcapping",
+    "final_logit_softcapping",
+    "quantization_config",
+)
 # The others change their frequencies with the length of the input, so a pair's value would depend on its batch.
 _STATIC_ROPE_TYPES = ("default", "linear", "llama3", "yarn")
 
@@ -46,7 +51,9 @@ class Layer:
 class Architecture:
     shape: ModelShape
     embed: Callable[[Tensor, Tensor], Tensor]  # from token ids and their positions
-    rotary: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None  # cosines and sines, for positions
+    rotary: (
+        Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None
+    )  # cosines and sines, for positions
     layers: list[Layer]
     final_norm: Function
     unembedding: Tensor  # [vocabulary, model width]
@@ -59,11 +66,17 @@ def refuse_unsupported(settings: dict[str, Any]) -> None:
             raise ReviewError(f"uses `{name}`, which is not supported")
     family = settings.get("model_type")
     if not isinstance(family, str) or family not in FAMILIES:
-        raise ReviewError(f"is of type {quote(family)}, which is not supported; use {', '.join(FAMILIES)}")
+        raise ReviewError(
+            f"is of type {quote(family)}, which is not supported; use {', '.join(FAMILIES)}"
+        )
     if settings.get("is_causal") is False:
         raise ReviewError("sets `is_causal` to false, and only causal attention is supported")
     for rope in (settings.get("rope_parameters"), settings.get("rope_scaling")):
-        kind = rope.get("rope_type", rope.get("type", "default")) if isinstance(rope, dict) else "default"
+        kind = (
+            rope.get("rope_type", rope.get("type", "default"))
+            if isinstance(rope, dict)
+            else "default"
+        )
         if kind not in _STATIC_ROPE_TYPES:
             raise ReviewError(f"uses the rotary scaling {quote(kind)}, which is not supported")
 
@@ -79,7 +92,9 @@ def architecture_of(network: Any) -> Architecture:
     words = network.get_input_embeddings()
 
     def embed(tokens: Tensor, positions: Tensor) -> Tensor:
-        embedded: Tensor = words(tokens) + body.wpe(positions) if hasattr(body, "wpe") else words(tokens)
+        embedded: Tensor = (
+            words(tokens) + body.wpe(positions) if hasattr(body, "wpe") else words(tokens)
+        )
         return embedded
 
     return Architecture(
@@ -99,7 +114,9 @@ def _gpt2_layer(block: Any, config: Any) -> Layer:
     if config.scale_attn_by_inverse_layer_idx:
         scale /= attention.layer_idx + 1
     is_tanh_gelu = config.activation_function == "gelu_new"
-    activation = partial(functional.gelu, approximate="tanh") if is_tanh_gelu else mlp.act  # one kernel, not eight
+    activation = (
+        partial(functional.gelu, approximate="tanh") if is_tanh_gelu else mlp.act
+    )  # one kernel, not eight
     return Layer(
         attention_norm=block.ln_1,
         qkv_weight=attention.c_attn.weight.T.contiguous().view(3 * heads, width, -1),
@@ -133,7 +150,9 @@ def _llama_layer(block: Any, config: Any) -> Layer:
     parts = (attention.q_proj, attention.k_proj, attention.v_proj)
     return Layer(
         attention_norm=block.input_layernorm,
-        qkv_weight=torch.cat([part.weight for part in parts]).unflatten(0, (-1, attention.head_dim)),
+        qkv_weight=torch.cat([part.weight for part in parts]).unflatten(
+            0, (-1, attention.head_dim)
+        ),
         qkv_bias=torch.cat([_bias(part) for part in parts]).unflatten(0, (-1, attention.head_dim)),
         scale=attention.scaling,
         output_weight=attention.o_proj.weight.T.unflatten(0, (-1, attention.head_dim)),
@@ -144,7 +163,9 @@ def _llama_layer(block: Any, config: Any) -> Layer:
 
 
 def _bias(linear: Any) -> Tensor:
-    bias: Tensor = linear.weight.new_zeros(len(linear.weight)) if linear.bias is None else linear.bias
+    bias: Tensor = (
+        linear.weight.new_zeros(len(linear.weight)) if linear.bias is None else linear.bias
+    )
     return bias
 
 

@@ -38,7 +38,9 @@ class Batch:
         if position not in self._rows:
             starts = (self.last + 1 - self.lengths).tolist()
             picked = (
-                start + at for start, pair in zip(starts, self.pairs, strict=True) for at in pair.indexes(position)
+                start + at
+                for start, pair in zip(starts, self.pairs, strict=True)
+                for at in pair.indexes(position)
             )
             self._rows[position] = self._tensor(picked)
         return self._rows[position]
@@ -50,7 +52,9 @@ class Batch:
             first = self.lengths - 1
             for position in key:
                 rows = self.rows(position)
-                first = first.scatter_reduce(0, self.pair_of_row[rows], self.positions[rows], "amin")
+                first = first.scatter_reduce(
+                    0, self.pair_of_row[rows], self.positions[rows], "amin"
+                )
             self._windows[key] = Window(self, first)
         return self._windows[key]
 
@@ -80,8 +84,12 @@ class Window:
         counts, width = batch.lengths - first, int(batch.lengths.max())
         self.columns = int(counts.max())
         from_end = torch.arange(width, 0, -1, device=batch.device)
-        self.is_inside = (from_end <= counts[:, None])[:, width - self.columns :]  # [pair, own column]
-        self.is_before = (from_end > counts[:, None]) & (from_end <= batch.lengths[:, None])  # [pair, column]
+        self.is_inside = (from_end <= counts[:, None])[
+            :, width - self.columns :
+        ]  # [pair, own column]
+        self.is_before = (from_end > counts[:, None]) & (
+            from_end <= batch.lengths[:, None]
+        )  # [pair, column]
         self._slots = self.is_inside.flatten().nonzero()[:, 0]
 
     def of(self, values: Tensor) -> Tensor:
@@ -104,7 +112,9 @@ class Window:
         architecture = self.batch.architecture
         if architecture.rotary is None:
             return None
-        cosines, sines = architecture.rotary(architecture.unembedding, self.of(self.batch.positions)[None])
+        cosines, sines = architecture.rotary(
+            architecture.unembedding, self.of(self.batch.positions)[None]
+        )
         return cosines[0, :, None], sines[0, :, None]
 
     def rotated(self, values: Tensor) -> Tensor:
@@ -117,10 +127,14 @@ class Window:
         return torch.cat([turned * cosines + torch.cat([-second, first], -1) * sines, kept], -1)
 
 
-Past = tuple[Tensor, Tensor]  # the keys and values of an earlier run, each [pair, head, column, width]
+Past = tuple[
+    Tensor, Tensor
+]  # the keys and values of an earlier run, each [pair, head, column, width]
 
 
-def attend(q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past: Past | None, scale: float) -> Tensor:
+def attend(
+    q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past: Past | None, scale: float
+) -> Tensor:
     """Each head's output at the tokens of `asking`, which ends as `window` does.
 
     q, k, v and the result are [run, row, head, width]. The tokens before `window` come from `past`.
@@ -131,7 +145,9 @@ def attend(q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past
     step = max(_SCORES_AT_ONCE // (queries.shape[:3].numel() * seen), 1)
     columns = torch.arange(window.columns, device=q.device)
     parts = []
-    for some, own_columns in zip(queries.split(step, 3), columns[-asking.columns :].split(step), strict=True):
+    for some, own_columns in zip(
+        queries.split(step, 3), columns[-asking.columns :].split(step), strict=True
+    ):
         is_visible = window.is_inside[:, None, :] & (columns <= own_columns[:, None])
         # A stack of 1×1 products is far quicker elementwise.
         scores = (some * keys).sum(-1, keepdim=True) if window.columns == 1 else some @ keys.mT
@@ -141,7 +157,11 @@ def attend(q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past
             continue
         earlier = (some.flatten(2, 3) @ past[0].mT).unflatten(2, some.shape[2:4])
         earlier.masked_fill_(~window.is_before[:, None, None, None], lowest)
-        earlier, scores = torch.cat([earlier, scores], -1).softmax(-1).split([past[0].shape[2], window.columns], -1)
+        earlier, scores = (
+            torch.cat([earlier, scores], -1)
+            .softmax(-1)
+            .split([past[0].shape[2], window.columns], -1)
+        )
         within = scores * values if window.columns == 1 else scores @ values
         parts.append((earlier.flatten(2, 3) @ past[1]).view_as(some) + within)
     return asking.pack(parts[0] if len(parts) == 1 else torch.cat(parts, 3))

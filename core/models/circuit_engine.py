@@ -34,7 +34,9 @@ class _Changes:
         """For each target, `shared` with its own sources' changes added: [target, row, width]."""
         slots = [[self._slots[source] for source in each] for each in sources]
         used = len(self._slots)
-        if sum(map(len, slots)) <= used:  # adding these few touches less memory than one product over all
+        if (
+            sum(map(len, slots)) <= used
+        ):  # adding these few touches less memory than one product over all
             inputs = shared.repeat(len(slots), 1, 1)
             for total, own in zip(inputs, slots, strict=True):
                 for slot in own:
@@ -43,7 +45,9 @@ class _Changes:
         mixing = torch.zeros(len(slots), used)
         targets = [target for target, own in enumerate(slots) for _ in own]
         mixing[targets, [slot for own in slots for slot in own]] = sign
-        mixed = torch.addmm(shared.reshape(1, -1), mixing.to(shared.device), self._values[:used].flatten(1))
+        mixed = torch.addmm(
+            shared.reshape(1, -1), mixing.to(shared.device), self._values[:used].flatten(1)
+        )
         return mixed.view(len(slots), *shared.shape)
 
 
@@ -67,8 +71,13 @@ class _CircuitPass:
             block = Component(Kind.MLP, layer)
             # Everything reads before anything that it must not see is written.
             block_input = self._block_input(block) if shape.parallel else None
-            by_span = {span: [head for head in heads if self.wiring.spans.get(head) is span] for span in Span}
-            outputs = {span: self._heads(layer, some, span) for span, some in by_span.items() if some}
+            by_span = {
+                span: [head for head in heads if self.wiring.spans.get(head) is span]
+                for span in Span
+            }
+            outputs = {
+                span: self._heads(layer, some, span) for span, some in by_span.items() if some
+            }
             for span, change in outputs.items():
                 self._write_heads(layer, by_span[span], change, span)
             if not shape.parallel:
@@ -110,7 +119,9 @@ class _CircuitPass:
         change = z - self.windows[span].of(self.base.sites[number, HEAD_OUTPUT][:, indexes])
         return self._where_allowed(heads, change, span)
 
-    def _head_inputs(self, number: int, heads: list[Component], parts: tuple[str, ...], span: Span) -> list[Tensor]:
+    def _head_inputs(
+        self, number: int, heads: list[Component], parts: tuple[str, ...], span: Span
+    ) -> list[Tensor]:
         """For each of the parts q, k and v that is asked for: [row, head, head width]."""
         layer, window = self.batch.architecture.layers[number], self.windows[span]
         shared = self._shared(self.base.stream(number), span)
@@ -119,7 +130,9 @@ class _CircuitPass:
         weight_of = [layer.qkv_index(str(target.input), target.head) for target in targets]
         if self.total is None:
             indexes = [head.head for head in heads]
-            values = window.of(torch.cat([self._baseline_input(number, part)[:, indexes] for part in parts], 1))
+            values = window.of(
+                torch.cat([self._baseline_input(number, part)[:, indexes] for part in parts], 1)
+            )
             fresh = rewired
         else:
             projected = layer.attention_norm(shared) @ layer.qkv_weight[weight_of].flatten(0, 1).T
@@ -127,7 +140,9 @@ class _CircuitPass:
             fresh = list(range(len(targets)))
         if rewired:
             sources = [self.wiring.sources[targets[place]] for place in rewired]
-            inputs = layer.attention_norm(self.changes[span].inputs(shared, sources, self.wiring.sign))
+            inputs = layer.attention_norm(
+                self.changes[span].inputs(shared, sources, self.wiring.sign)
+            )
             own = [weight_of[place] for place in rewired]
             projected = torch.baddbmm(layer.qkv_bias[own, None], inputs, layer.qkv_weight[own].mT)
             values[:, rewired] = projected.transpose(0, 1)
@@ -141,7 +156,9 @@ class _CircuitPass:
         if (number, part) not in self.base.sites:
             layer = self.batch.architecture.layers[number]
             projected = project_qkv(layer, self.base.stream(number, RESIDUAL), self.batch.whole)
-            self.base.sites |= {(number, name): values for name, values in zip(HEAD_INPUTS, projected, strict=True)}
+            self.base.sites |= {
+                (number, name): values for name, values in zip(HEAD_INPUTS, projected, strict=True)
+            }
         return self.base.sites[number, part]
 
     def _where_allowed(self, nodes: list[Component], change: Tensor, span: Span) -> Tensor:
@@ -158,17 +175,25 @@ class _CircuitPass:
     def _write_heads(self, number: int, heads: list[Component], change: Tensor, span: Span) -> None:
         weight = self.batch.architecture.layers[number].output_weight
         if self.total is not None:
-            self._add_to_total(change.flatten(1) @ weight[[head.head for head in heads]].flatten(0, 1), span)
+            self._add_to_total(
+                change.flatten(1) @ weight[[head.head for head in heads]].flatten(0, 1), span
+            )
         for reader_span, changes in self.changes.items():
             places = [place for place, head in enumerate(heads) if changes.wants(head)]
             if places:
                 rows = change if reader_span is span else change[self.window.last]
                 own = weight[[heads[place].head for place in places]]
-                torch.bmm(rows[:, places].transpose(0, 1), own, out=changes.reserve([heads[place] for place in places]))
+                torch.bmm(
+                    rows[:, places].transpose(0, 1),
+                    own,
+                    out=changes.reserve([heads[place] for place in places]),
+                )
 
     def _write_block(self, block: Component, residual: Tensor) -> None:
         layer, span = self.batch.architecture.layers[block.layer], self.wiring.spans[block]
-        change = layer.mlp(layer.mlp_norm(residual)) - self.windows[span].of(self.base.stream(block.layer, MLP_OUTPUT))
+        change = layer.mlp(layer.mlp_norm(residual)) - self.windows[span].of(
+            self.base.stream(block.layer, MLP_OUTPUT)
+        )
         change = self._where_allowed([block], change[:, None], span)[:, 0]
         self._add_to_total(change, span)
         self._keep(block, change, span)
@@ -182,10 +207,14 @@ class _CircuitPass:
     def _keep(self, node: Component, change: Tensor, span: Span) -> None:
         for reader_span, changes in self.changes.items():
             if changes.wants(node):
-                changes.reserve([node])[0] = change if reader_span is span else change[self.window.last]
+                changes.reserve([node])[0] = (
+                    change if reader_span is span else change[self.window.last]
+                )
 
 
 def circuit_final(wiring: Wiring, base: Trace, window: Window) -> Tensor:
     """The residual stream that the logits read, [pair, width]. Before `window`, the run equals its baseline."""
     batch = base.batch
-    return _CircuitPass(wiring, base, window, batch.architecture.embed(batch.clean, batch.positions)).run()
+    return _CircuitPass(
+        wiring, base, window, batch.architecture.embed(batch.clean, batch.positions)
+    ).run()

@@ -41,7 +41,9 @@ class Trace:
         if window.is_whole:
             return None
         if layer not in self._past:
-            keys, values = (self.batch.whole.spread(self.sites[layer, part][None])[:, :, 0] for part in "kv")
+            keys, values = (
+                self.batch.whole.spread(self.sites[layer, part][None])[:, :, 0] for part in "kv"
+            )
             self._past[layer] = keys, values
         return self._past[layer]
 
@@ -56,7 +58,9 @@ class Edit(NamedTuple):
 
 def project_qkv(layer: Layer, residual: Tensor, window: Window) -> list[Tensor]:
     """Every query head's q, k and v, each [..., row, head, width]."""
-    fused = functional.linear(layer.attention_norm(residual), layer.qkv_weight.flatten(0, 1), layer.qkv_bias.flatten())
+    fused = functional.linear(
+        layer.attention_norm(residual), layer.qkv_weight.flatten(0, 1), layer.qkv_bias.flatten()
+    )
     shared = (len(layer.qkv_weight) - layer.heads) // 2
     q, k, v = fused.unflatten(-1, layer.qkv_bias.shape).split([layer.heads, shared, shared], -2)
     q, k = window.rotated(q), window.rotated(k)
@@ -77,12 +81,18 @@ def _run_layer(number: int, hidden: Tensor, window: Window, base: Trace | None, 
     q, k, v = map(tap, HEAD_INPUTS, project_qkv(layer, hidden, window))
     past = base.past(number, window) if base else None
     z = tap(HEAD_OUTPUT, attend(q, window, k, v, window, past, layer.scale))
-    attended = hidden + functional.linear(z.flatten(2), layer.output_weight.flatten(0, 1).T, layer.output_bias)
+    attended = hidden + functional.linear(
+        z.flatten(2), layer.output_weight.flatten(0, 1).T, layer.output_bias
+    )
     before_mlp = tap_stream(BEFORE_MLP, hidden if architecture.shape.parallel else attended)
-    return attended + tap_stream(MLP_OUTPUT, layer.mlp(tap_stream(MLP_INPUT, layer.mlp_norm(before_mlp))))
+    return attended + tap_stream(
+        MLP_OUTPUT, layer.mlp(tap_stream(MLP_INPUT, layer.mlp_norm(before_mlp)))
+    )
 
 
-def unpatched(batch: Batch, tokens: Tensor, other_side: Trace | None = None, layers: int | None = None) -> Trace:
+def unpatched(
+    batch: Batch, tokens: Tensor, other_side: Trace | None = None, layers: int | None = None
+) -> Trace:
     """Given the other side's trace, only the tokens from their first difference on are run.
 
     The rest are copied, which also keeps rounding from reading as a difference between the sides.
@@ -113,7 +123,9 @@ def _over(base: Trace | None, site: Site, window: Window, values: Tensor) -> Ten
 class _Patcher:
     """The tap of some runs that go through the layers together."""
 
-    def __init__(self, base: Trace, window: Window, runs: Sequence[Sequence[Edit]], watched: Collection[Site]) -> None:
+    def __init__(
+        self, base: Trace, window: Window, runs: Sequence[Sequence[Edit]], watched: Collection[Site]
+    ) -> None:
         self.base, self.window, self.watched = base, window, watched
         self.layer = 0
         self.seen: dict[Site, Tensor] = {}
@@ -141,7 +153,9 @@ class _Patcher:
         is_last = edit.rows == batch.last[pairs]
         written = change[is_last].flatten(1)
         if edit.site[1] == HEAD_OUTPUT:
-            written = written @ batch.architecture.layers[self.layer].output_weight[edit.heads].flatten(0, 1)
+            written = written @ batch.architecture.layers[self.layer].output_weight[
+                edit.heads
+            ].flatten(0, 1)
         self.direct[run].index_add_(0, pairs[is_last], written)
 
 

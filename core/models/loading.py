@@ -13,7 +13,11 @@ import torch
 import transformers
 from huggingface_hub import errors as hub_errors
 from huggingface_hub import snapshot_download
-from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
 
 from .. import limits
 from ..claims.components import ModelShape
@@ -26,7 +30,15 @@ from .precision import OUT_OF_MEMORY, is_out_of_memory
 from .source import ModelSource
 from .tokens import Tokeniser
 
-_DECISIVE_FILES = ("*.safetensors", "*.index.json", "config*.json", "*token*.json", "vocab.*", "merges.txt", "*.model")
+_DECISIVE_FILES = (
+    "*.safetensors",
+    "*.index.json",
+    "config*.json",
+    "*token*.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+)
 
 
 class Model:
@@ -48,7 +60,9 @@ class Model:
         return shape_of(self.config)
 
     def tokeniser(self, prepend_bos: bool) -> Tokeniser:
-        return Tokeniser(self.tokenizer, self.config.vocab_size, self.config.max_position_embeddings, prepend_bos)
+        return Tokeniser(
+            self.tokenizer, self.config.vocab_size, self.config.max_position_embeddings, prepend_bos
+        )
 
     def _refuse_unsupported(self, settings: dict[str, Any]) -> None:
         try:
@@ -66,8 +80,12 @@ class StoredModel(Model):
             self._folder = self._fetch(source.revision, "*.json", "*.txt", "*.model")
             path = os.path.join(self._folder, "config.json")
             self._refuse_unsupported(parse_object(read_file(path, limits.SMALL_FILE_BYTES), path))
-            self.config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            self.config = transformers.AutoConfig.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
 
     def _fetch(self, revision: str, *patterns: str) -> str:
         if self.source.is_folder:
@@ -77,7 +95,9 @@ class StoredModel(Model):
         # Always from the hub: a folder that happens to bear the model's name must not stand in for it.
         wanted = list(patterns)
         return str(
-            snapshot_download(self.name, revision=revision or None, allow_patterns=wanted, ignore_patterns=["*/*"])
+            snapshot_download(
+                self.name, revision=revision or None, allow_patterns=wanted, ignore_patterns=["*/*"]
+            )
         )
 
     def _weights(self) -> str:
@@ -92,9 +112,13 @@ class StoredModel(Model):
         hasher = hashlib.sha256()
         with _loading(self.source):
             folder = self._weights()
-            for name in sorted({name for pattern in _DECISIVE_FILES for name in glob(pattern, root_dir=folder)}):
+            for name in sorted(
+                {name for pattern in _DECISIVE_FILES for name in glob(pattern, root_dir=folder)}
+            ):
                 with open(os.path.join(folder, name), "rb") as file:
-                    hasher.update(os.fsencode(name) + b"\0" + hashlib.file_digest(file, "sha256").digest())
+                    hasher.update(
+                        os.fsencode(name) + b"\0" + hashlib.file_digest(file, "sha256").digest()
+                    )
         return "sha256:" + hasher.hexdigest()
 
     @cached_property
@@ -118,13 +142,20 @@ class LoadedModel(Model):
     """One that the caller holds. It is only read, and copied if it is not in float32."""
 
     def __init__(self, network: Any, tokenizer: Any = None) -> None:
-        if not isinstance(network, transformers.PreTrainedModel) or network.get_output_embeddings() is None:
-            raise ReviewError("the model must be a name, a folder, or a causal language model from transformers")
+        if (
+            not isinstance(network, transformers.PreTrainedModel)
+            or network.get_output_embeddings() is None
+        ):
+            raise ReviewError(
+                "the model must be a name, a folder, or a causal language model from transformers"
+            )
         self._given, self.config = network, network.config
         self.name = self.config.name_or_path or "an unnamed model"
         self._refuse_unsupported(self.config.to_dict())
         if tokenizer is None and not self.config.name_or_path:
-            raise ReviewError("this model was not loaded by name, so pass its tokenizer as `tokenizer=`")
+            raise ReviewError(
+                "this model was not loaded by name, so pass its tokenizer as `tokenizer=`"
+            )
         source = ModelSource(self.name, self.revision(), os.path.isdir(self.name))
         self.tokenizer = StoredModel(source, "cpu").tokenizer if tokenizer is None else tokenizer
 
@@ -140,7 +171,10 @@ class LoadedModel(Model):
 @contextmanager
 def _loading(source: ModelSource) -> Iterator[None]:
     """Quiet, and with every failure turned into a message. The caller's own settings come back afterwards."""
-    verbosity, had_bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    verbosity, had_bars = (
+        transformers.logging.get_verbosity(),
+        transformers.logging.is_progress_bar_enabled(),
+    )
     had_hub_bars = not are_progress_bars_disabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -151,7 +185,9 @@ def _loading(source: ModelSource) -> Iterator[None]:
     except Exception as error:  # the hub, tokenizers and safetensors share no narrower base
         if is_out_of_memory(error):
             raise ReviewError(OUT_OF_MEMORY) from None
-        raise ReviewError(f"the model {scrub(source.name)} cannot be loaded: {_cause(error, source)}") from error
+        raise ReviewError(
+            f"the model {scrub(source.name)} cannot be loaded: {_cause(error, source)}"
+        ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
         if had_bars:
@@ -166,7 +202,9 @@ def _cause(error: Exception, source: ModelSource) -> str:
     if isinstance(answer, hub_errors.GatedRepoError):
         return f"it is gated; accept its licence on its hub page, then {log_in}"
     is_missing = isinstance(answer, hub_errors.RepositoryNotFoundError)
-    if isinstance(answer, hub_errors.RevisionNotFoundError) or (status == 404 and source.revision and not is_missing):
+    if isinstance(answer, hub_errors.RevisionNotFoundError) or (
+        status == 404 and source.revision and not is_missing
+    ):
         return f"the hub has no revision {quote(source.revision)} of it; check `revision`, and the name"
     if status in (401, 403, 404):
         return f"the hub offers no model of that name; check the spelling, and if it is private or gated, {log_in}"
@@ -181,5 +219,7 @@ def _device(name: str) -> torch.device:
     try:
         torch.zeros(1, device=name).tolist()
     except (RuntimeError, AssertionError, ImportError):
-        raise ReviewError(f"the device {quote(name)} is not available here; try --device cpu") from None
+        raise ReviewError(
+            f"the device {quote(name)} is not available here; try --device cpu"
+        ) from None
     return torch.device(name)

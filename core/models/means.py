@@ -42,7 +42,9 @@ class TemplateMeans:
     One vector pooled over positions would hand a late token what only early ones ever see.
     """
 
-    def __init__(self, sites: Collection[Site], split: Sequence[TokenPair], batches: Batcher) -> None:
+    def __init__(
+        self, sites: Collection[Site], split: Sequence[TokenPair], batches: Batcher
+    ) -> None:
         self._sites, self._batches = sites, batches
         self._members: dict[Group, list[TokenPair]] = {}
         for pair in split:
@@ -56,11 +58,19 @@ class TemplateMeans:
         self._means = {group: means for group, means in self._means.items() if group in groups}
         missing = {group for group in groups if group not in self._means}
         present = {pair.number for pair in pairs}
-        elsewhere = [pair for group in sorted(missing) for pair in self._members[group] if pair.number not in present]
+        elsewhere = [
+            pair
+            for group in sorted(missing)
+            for pair in self._members[group]
+            if pair.number not in present
+        ]
         self._add(corrupt, missing)
         for trace in _corrupt_traces(self._batches(elsewhere), self._sites):
             self._add(trace, missing)
-        sites = {site: torch.cat([self._means[group_of(pair)][site] for pair in pairs]) for site in self._sites}
+        sites = {
+            site: torch.cat([self._means[group_of(pair)][site] for pair in pairs])
+            for site in self._sites
+        }
         return Trace(corrupt.batch, sites)
 
     def _add(self, trace: Trace, groups: Collection[Group]) -> None:
@@ -71,4 +81,6 @@ class TemplateMeans:
             means = self._means.setdefault(group, {})
             own = torch.tensor(rows[group], device=trace.batch.device).view(-1, group[0])
             for site in self._sites:
-                means[site] = trace.sites[site][own].sum(0) / len(self._members[group]) + means.get(site, 0)
+                means[site] = trace.sites[site][own].sum(0) / len(self._members[group]) + means.get(
+                    site, 0
+                )

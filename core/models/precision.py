@@ -8,13 +8,17 @@ import torch
 
 from ..errors import ReviewError
 
-OUT_OF_MEMORY = "the model needs more memory than is available; use a machine with more, or shorter prompts"
+OUT_OF_MEMORY = (
+    "the model needs more memory than is available; use a machine with more, or shorter prompts"
+)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     """On a CPU, PyTorch raises a plain RuntimeError."""
     words = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(word in str(error).lower() for word in words)
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        word in str(error).lower() for word in words
+    )
 
 
 @contextmanager

@@ -34,9 +34,15 @@ def confirmed_architecture(model: Model, pairs: Sequence[TokenPair]) -> Architec
     return architecture
 
 
-def refuse_unspaced_answers(architecture: Architecture, pairs: Sequence[TokenPair], spaced: Mapping[int, int]) -> None:
+def refuse_unspaced_answers(
+    architecture: Architecture, pairs: Sequence[TokenPair], spaced: Mapping[int, int]
+) -> None:
     """`spaced` gives, by pair, the token that its answer would be with a space before it."""
-    doubtful = [pair for pair in pairs if pair.answers and spaced.get(pair.number) not in (None, pair.answers[0])]
+    doubtful = [
+        pair
+        for pair in pairs
+        if pair.answers and spaced.get(pair.number) not in (None, pair.answers[0])
+    ]
     margins = []
     with exact_arithmetic(architecture.unembedding.device):
         for pair in doubtful[:_PAIRS_LOOKED_AT]:
@@ -51,14 +57,18 @@ def refuse_unspaced_answers(architecture: Architecture, pairs: Sequence[TokenPai
 
 def _logits(architecture: Architecture, pair: TokenPair) -> Tensor:
     batch = Batch([pair], architecture)
-    return architecture.final_norm(unpatched(batch, batch.clean).final[0]) @ architecture.unembedding.T
+    return (
+        architecture.final_norm(unpatched(batch, batch.clean).final[0]) @ architecture.unembedding.T
+    )
 
 
 def _own_logits(network: Any, pair: TokenPair) -> Tensor:
     modes = {module: module.training for module in network.modules()}
     try:
         tokens = torch.tensor([pair.clean], device=network.device)
-        logits: Tensor = network.eval()(tokens, use_cache=False, logits_to_keep=1, return_dict=True).logits[0, -1]
+        logits: Tensor = network.eval()(
+            tokens, use_cache=False, logits_to_keep=1, return_dict=True
+        ).logits[0, -1]
         return logits
     finally:
         for module, was_training in modes.items():

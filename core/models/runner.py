@@ -15,10 +15,32 @@ from ..claims.metrics import Metric
 from .architecture import Architecture
 from .batch import Batch
 from .circuit_engine import circuit_final
-from .engine import BEFORE_MLP, HEAD_OUTPUT, MLP_INPUT, MLP_OUTPUT, RESIDUAL, Edit, Site, Trace, patched, unpatched
+from .engine import (
+    BEFORE_MLP,
+    HEAD_OUTPUT,
+    MLP_INPUT,
+    MLP_OUTPUT,
+    RESIDUAL,
+    Edit,
+    Site,
+    Trace,
+    patched,
+    unpatched,
+)
 from .means import TemplateMeans, group_of, means_at_positions
 from .precision import exact_arithmetic
-from .runs import ComponentRun, Dose, EdgeRun, Job, ModelRun, Patch, PatchedRun, Reach, Readback, Source
+from .runs import (
+    ComponentRun,
+    Dose,
+    EdgeRun,
+    Job,
+    ModelRun,
+    Patch,
+    PatchedRun,
+    Reach,
+    Readback,
+    Source,
+)
 from .scoring import Scorer
 from .tokens import TokenPair
 from .wiring import Wiring, wiring_of
@@ -27,18 +49,25 @@ Key = TypeVar("Key", bound=Hashable)
 Place = tuple[Site, Position | None]
 Scores = dict[tuple[int, Metric], Tensor]  # by run and metric
 
-_FLOATS_PER_BATCH = 6 << 20  # of the residual stream over all layers; a trace keeps about ten times that
+_FLOATS_PER_BATCH = (
+    6 << 20
+)  # of the residual stream over all layers; a trace keeps about ten times that
 _OUTPUT_SITES = {Kind.HEAD: HEAD_OUTPUT, Kind.MLP: MLP_OUTPUT, Kind.RESIDUAL: RESIDUAL}
 
 
 def measure_jobs(
-    architecture: Architecture, jobs: Mapping[Key, Job], split: Sequence[TokenPair], advance: Callable[[float], None]
+    architecture: Architecture,
+    jobs: Mapping[Key, Job],
+    split: Sequence[TokenPair],
+    advance: Callable[[float], None],
 ) -> dict[Key, NDArray[np.float64]]:
     """Each job's value for each pair of the split, or NaN for a pair that it leaves out.
 
     `advance` is told each further share of the work that is done.
     """
-    numbers: dict[ModelRun, int] = {}  # a large circuit is slow to hash, so runs go by number from here on
+    numbers: dict[
+        ModelRun, int
+    ] = {}  # a large circuit is slow to hash, so runs go by number from here on
     run_of = {key: numbers.setdefault(job.run, len(numbers)) for key, job in jobs.items()}
     results = {key: np.full(len(split), np.nan) for key in jobs}
     place_of = {pair.number: place for place, pair in enumerate(split)}
@@ -52,14 +81,18 @@ def measure_jobs(
                 metrics[run_of[key]].add(jobs[key].metric)
             for batch in runner.batches(pairs):
                 step = len(batch.pairs) / work
-                values = _BatchRunner(runner, batch).values(metrics, lambda count, step=step: advance(count * step))
+                values = _BatchRunner(runner, batch).values(
+                    metrics, lambda count, step=step: advance(count * step)
+                )
                 places = [place_of[pair.number] for pair in batch.pairs]
                 for key in keys:
                     results[key][places] = values[run_of[key], jobs[key].metric].cpu().numpy()
     return results
 
 
-def _alike(jobs: Mapping[Key, Job], split: Sequence[TokenPair]) -> Iterator[tuple[list[Key], list[TokenPair]]]:
+def _alike(
+    jobs: Mapping[Key, Job], split: Sequence[TokenPair]
+) -> Iterator[tuple[list[Key], list[TokenPair]]]:
     """The pairs that the same jobs ask for, with those jobs."""
     selections = {job.pairs for job in jobs.values()}
     parts: dict[frozenset[frozenset[int] | None], list[TokenPair]] = {}
@@ -75,7 +108,11 @@ def _places(components: Iterable[Component], reach: Reach) -> dict[Place, list[i
     """The heads meant at each site and position."""
     places: dict[Place, list[int]] = {}
     for component in dict.fromkeys(components):
-        name = (component.input or MLP_INPUT) if reach is Reach.INPUT else _OUTPUT_SITES[component.kind]
+        name = (
+            (component.input or MLP_INPUT)
+            if reach is Reach.INPUT
+            else _OUTPUT_SITES[component.kind]
+        )
         places.setdefault(((component.layer, name), component.position), []).append(component.head)
     return places
 
@@ -83,32 +120,52 @@ def _places(components: Iterable[Component], reach: Reach) -> dict[Place, list[i
 class _Runner:
     """What all batches share."""
 
-    def __init__(self, architecture: Architecture, runs: list[ModelRun], split: Sequence[TokenPair]) -> None:
+    def __init__(
+        self, architecture: Architecture, runs: list[ModelRun], split: Sequence[TokenPair]
+    ) -> None:
         self.architecture, self.runs = architecture, runs
         shape = architecture.shape
         self.wirings: dict[int, Wiring] = {
-            number: wiring_of(run, shape) for number, run in enumerate(runs) if isinstance(run, EdgeRun | ComponentRun)
+            number: wiring_of(run, shape)
+            for number, run in enumerate(runs)
+            if isinstance(run, EdgeRun | ComponentRun)
         }
         patches = [patch for run in runs if isinstance(run, PatchedRun) for patch in run.patches]
-        averaged = {place for p in patches if p.source is Source.MEAN for place in _places(p.components, p.reach)}
-        single = {place for place in averaged if all(len(pair.indexes(place[1])) == 1 for pair in split)}
+        averaged = {
+            place
+            for p in patches
+            if p.source is Source.MEAN
+            for place in _places(p.components, p.reach)
+        }
+        single = {
+            place for place in averaged if all(len(pair.indexes(place[1])) == 1 for pair in split)
+        }
         self.position_means = means_at_positions(single, split, self.batches)
         sites = {site for site, _ in averaged - single}
-        if any(isinstance(run, EdgeRun | ComponentRun) and run.baseline is Baseline.MEAN for run in runs):
+        if any(
+            isinstance(run, EdgeRun | ComponentRun) and run.baseline is Baseline.MEAN
+            for run in runs
+        ):
             names = (RESIDUAL, HEAD_OUTPUT, BEFORE_MLP, MLP_OUTPUT)
-            sites |= {(layer, name) for layer in range(shape.layers) for name in names} | {(shape.layers, RESIDUAL)}
+            sites |= {(layer, name) for layer in range(shape.layers) for name in names} | {
+                (shape.layers, RESIDUAL)
+            }
         self.template_means = TemplateMeans(sites, split, self.batches)
         self.watched: dict[PatchedRun, set[Place]] = {}  # what other runs take from a run
         for patch in patches:
             if isinstance(patch.source, PatchedRun):
-                self.watched.setdefault(patch.source, set()).update(_places(patch.components, patch.reach))
+                self.watched.setdefault(patch.source, set()).update(
+                    _places(patch.components, patch.reach)
+                )
         for run in runs:
             if isinstance(run, Readback):
                 self.watched.setdefault(run.run, set()).update(_places(run.receivers, Reach.INPUT))
 
     def batches(self, pairs: Sequence[TokenPair]) -> Iterator[Batch]:
         """Of like length and size, and small enough that memory stays flat however many pairs there are."""
-        room = _FLOATS_PER_BATCH // (self.architecture.unembedding.shape[1] * self.architecture.shape.layers)
+        room = _FLOATS_PER_BATCH // (
+            self.architecture.unembedding.shape[1] * self.architecture.shape.layers
+        )
         tokens = sum(len(pair.clean) for pair in pairs)
         even = tokens / max(-(-tokens // max(room, 1)), 1)
         together: list[TokenPair] = []
@@ -155,7 +212,11 @@ class _BatchRunner:
             advance(1)
         for (start, positions), runs in together.items():
             edits = [self._edits(run) for run in runs.values()]
-            finals |= zip(runs, patched(self.sides[start], self.batch.window(positions), edits)[0], strict=True)
+            finals |= zip(
+                runs,
+                patched(self.sides[start], self.batch.window(positions), edits)[0],
+                strict=True,
+            )
             advance(len(runs))
         return values | self._scores(finals, metrics)
 
@@ -166,8 +227,12 @@ class _BatchRunner:
             alike.setdefault(frozenset(metrics[number]), []).append(number)
         values: Scores = {}
         for wanted, numbers in alike.items():
-            for metric, scores in scorer.scores(torch.stack([finals[number] for number in numbers]), wanted).items():
-                values |= {(number, metric): row for number, row in zip(numbers, scores, strict=True)}
+            for metric, scores in scorer.scores(
+                torch.stack([finals[number] for number in numbers]), wanted
+            ).items():
+                values |= {
+                    (number, metric): row for number, row in zip(numbers, scores, strict=True)
+                }
         return values
 
     def _circuit(self, wiring: Wiring, baseline: Baseline) -> Tensor:
@@ -188,7 +253,15 @@ class _BatchRunner:
         for patch in run.patches:
             for place, heads in _places(patch.components, patch.reach).items():
                 values = self._patch_values(patch, run.start, place, heads)
-                edits.append(Edit(place[0], heads, self.batch.rows(place[1]), values, patch.reach is Reach.LOGITS))
+                edits.append(
+                    Edit(
+                        place[0],
+                        heads,
+                        self.batch.rows(place[1]),
+                        values,
+                        patch.reach is Reach.LOGITS,
+                    )
+                )
         return edits
 
     def _patch_values(self, patch: Patch, start: Source, place: Place, heads: list[int]) -> Tensor:
@@ -196,7 +269,9 @@ class _BatchRunner:
         if isinstance(source, PatchedRun):
             return self._at(self._watch(source)[1], place, heads)
         if isinstance(source, Dose):
-            own, other = (self._at(self.sides[side].sites, place, heads) for side in (start, start.other_side))
+            own, other = (
+                self._at(self.sides[side].sites, place, heads) for side in (start, start.other_side)
+            )
             return torch.lerp(own, other, source.share)
         if source is Source.ZERO:
             return torch.zeros((), device=self.batch.device)
@@ -220,7 +295,9 @@ class _BatchRunner:
             pairs = self.batch.pair_of_row[self.batch.rows(place[1])]
             along.index_add_(0, pairs, ((self._at(seen, place, heads) - own) * natural).sum((1, 2)))
             length.index_add_(0, pairs, (natural * natural).sum((1, 2)))
-        return torch.where(length > 1e-9, along / length, 0.0)  # before the prompts differ there is no direction
+        return torch.where(
+            length > 1e-9, along / length, 0.0
+        )  # before the prompts differ there is no direction
 
 
 def _positions(run: PatchedRun) -> frozenset[Position | None]:

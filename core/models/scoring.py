@@ -16,7 +16,10 @@ class Scorer:
     def __init__(self, batch: Batch, clean: Tensor) -> None:
         """`clean` is the clean run's final residual stream, from which a divergence is taken."""
         self._batch, self._clean = batch, clean
-        self._norm, self._unembedding = batch.architecture.final_norm, batch.architecture.unembedding
+        self._norm, self._unembedding = (
+            batch.architecture.final_norm,
+            batch.architecture.unembedding,
+        )
         self._answers = self._padded([pair.answers for pair in batch.pairs])
         self._distractors = self._padded([pair.distractors for pair in batch.pairs])
 
@@ -42,7 +45,9 @@ class Scorer:
             pairs = slice(start, start + step)
             for first in range(0, len(finals), rows):
                 runs = slice(first, first + rows)
-                logarithms = self.log_probabilities(torch.cat([self._clean[None, pairs], finals[runs, pairs]]))
+                logarithms = self.log_probabilities(
+                    torch.cat([self._clean[None, pairs], finals[runs, pairs]])
+                )
                 for metric in others:
                     found[metric][runs, pairs] = self._from_distribution(metric, logarithms, pairs)
         return found
@@ -55,7 +60,9 @@ class Scorer:
         """The answers' mean less the distractors', so that no other token is unembedded."""
 
         def mean(tokens: Tensor, present: Tensor) -> Tensor:
-            return (self._unembedding[tokens] * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+            return (self._unembedding[tokens] * present[..., None]).sum(1) / present.sum(
+                1, keepdim=True
+            )
 
         return mean(*self._answers) - mean(*self._distractors)
 
@@ -66,7 +73,9 @@ class Scorer:
             return ((clean - runs) * clean.exp()).sum(-1)
 
         def log_total(tokens: Tensor, present: Tensor) -> Tensor:
-            return (runs.gather(-1, tokens[pairs].expand(len(runs), -1, -1)) + present[pairs].log()).logsumexp(-1)
+            return (
+                runs.gather(-1, tokens[pairs].expand(len(runs), -1, -1)) + present[pairs].log()
+            ).logsumexp(-1)
 
         answers = log_total(*self._answers)
         if metric is Metric.LOG_PROBABILITY:

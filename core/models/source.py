@@ -23,7 +23,9 @@ class ModelSource(NamedTuple):
 def require_model_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         installer = f"{sys.executable} -m pip"
-        raise ReviewError(f"this needs PyTorch and transformers: in the checkout, run {installer} install '.[model]'")
+        raise ReviewError(
+            f"this needs PyTorch and transformers: in the checkout, run {installer} install '.[model]'"
+        )
 
 
 def start_pytorch() -> None:

@@ -33,7 +33,11 @@ class TokenPair(NamedTuple):
             return range(length)
         if position == CHANGED:
             return [at for at in range(length) if self.clean[at] != self.corrupt[at]]
-        index = position + length * (position < 0) if isinstance(position, int) else self._named(position)
+        index = (
+            position + length * (position < 0)
+            if isinstance(position, int)
+            else self._named(position)
+        )
         if not 0 <= index < length:
             raise UnusablePairError(f"position {position} is outside its {length} tokens")
         return [index]
@@ -50,7 +54,9 @@ class TokenPair(NamedTuple):
 
 
 class Tokeniser:
-    def __init__(self, tokenizer: Any, vocabulary_size: int, longest: int, prepend_bos: bool) -> None:
+    def __init__(
+        self, tokenizer: Any, vocabulary_size: int, longest: int, prepend_bos: bool
+    ) -> None:
         self._tokenizer, self._vocabulary_size, self._longest = tokenizer, vocabulary_size, longest
         self._bos = tokenizer.bos_token_id if prepend_bos else None
         if prepend_bos and self._bos is None:
@@ -69,11 +75,15 @@ class Tokeniser:
             raise UnusablePairError(f"it has no `distractor`, which the {metric} needs")
         clean, corrupt = self._encode(pair.clean), self._encode(pair.corrupt)
         if len(clean) != len(corrupt):
-            raise UnusablePairError(f"its prompts differ in token length: {len(clean)} and {len(corrupt)}")
+            raise UnusablePairError(
+                f"its prompts differ in token length: {len(clean)} and {len(corrupt)}"
+            )
         if clean == corrupt:
             raise UnusablePairError("its two prompts are the same tokens")
         answers = self._answers("answer", pair.answers if metric.needs_answer else (), pair.clean)
-        distractors = self._answers("distractor", pair.distractors if metric.needs_distractor else (), pair.clean)
+        distractors = self._answers(
+            "distractor", pair.distractors if metric.needs_distractor else (), pair.clean
+        )
         if set(answers) & set(distractors):
             raise UnusablePairError("its answer and distractor are the same token")
         start = () if self._bos is None or clean[0] == self._bos else (self._bos,)
@@ -81,9 +91,14 @@ class Tokeniser:
             raise UnusablePairError(f"it is longer than the model's {self._longest} positions")
         if max(*start, *clean, *corrupt, *answers, *distractors) >= self._vocabulary_size:
             raise UnusablePairError("it has a token that the model does not have")
-        positions = {name: len(start) + self._index(name, at, pair, len(clean)) for name, at in pair.positions.items()}
+        positions = {
+            name: len(start) + self._index(name, at, pair, len(clean))
+            for name, at in pair.positions.items()
+        }
         template = pair.labels.get(TEMPLATE, "")
-        return TokenPair(pair.number, start + clean, start + corrupt, answers, distractors, positions, template)
+        return TokenPair(
+            pair.number, start + clean, start + corrupt, answers, distractors, positions, template
+        )
 
     def spaced_answer(self, pair: Pair) -> int | None:
         """The token that the answer would be with a space before it, where it was written without one."""
@@ -104,14 +119,19 @@ class Tokeniser:
         text = prompt if isinstance(prompt, str) else self._tokenizer.decode(prompt)
         # Tokenizers never merge across words, so the last one is context enough, and many prompts share it.
         last_word = re.findall(r"\s?\S*\s*\Z", text[-200:])[0]
-        tokens = (each if isinstance(each, int) else self._answer_after(role, last_word, each) for each in answers)
+        tokens = (
+            each if isinstance(each, int) else self._answer_after(role, last_word, each)
+            for each in answers
+        )
         return tuple(dict.fromkeys(tokens))
 
     def _following_token(self, role: str, context: str, answer: str) -> int:
         before, whole = self._encode(context), self._encode(context + answer)
         added = whole[len(before) :] if whole[: len(before)] == before else ()
         if context.endswith(" ") and (answer[0].isspace() or not added):
-            raise UnusablePairError(f"its prompt ends in a space; the space belongs at the start of the {role}")
+            raise UnusablePairError(
+                f"its prompt ends in a space; the space belongs at the start of the {role}"
+            )
         if not added:  # the two merge when they are written together, as "16" and "00" do
             piece = self._tokenizer.convert_tokens_to_ids(answer)
             is_piece = piece is not None and self._tokenizer.convert_ids_to_tokens(piece) == answer
@@ -128,9 +148,13 @@ class Tokeniser:
         if isinstance(place, int):
             return place + length if place < 0 else place
         if not isinstance(pair.clean, str):
-            raise UnusablePairError(f"position {quote(name)} is given as text, but the prompt is given as token ids")
+            raise UnusablePairError(
+                f"position {quote(name)} is given as text, but the prompt is given as token ids"
+            )
         end = _end_of_occurrence(name, place, pair.clean)
-        spans = self._tokenizer(pair.clean, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        spans = self._tokenizer(pair.clean, add_special_tokens=False, return_offsets_mapping=True)[
+            "offset_mapping"
+        ]
         return max(index for index, (start, _) in enumerate(spans) if start < end)
 
 
@@ -140,9 +164,15 @@ def _end_of_occurrence(name: str, place: str, prompt: str) -> int:
     words = (numbered[1] if numbered else place).strip()
     edge_before = r"(?<![A-Za-z0-9])" if words[:1].isalnum() else ""
     edge_after = r"(?![A-Za-z0-9])" if words[-1:].isalnum() else ""
-    ends = [match.end() for match in re.finditer(edge_before + re.escape(words) + edge_after, prompt)] if words else []
+    ends = (
+        [match.end() for match in re.finditer(edge_before + re.escape(words) + edge_after, prompt)]
+        if words
+        else []
+    )
     if len(ends) > 1 and not numbered:
-        raise UnusablePairError(f"the text of position {quote(name)} occurs {len(ends)} times; add #1 or #2 to it")
+        raise UnusablePairError(
+            f"the text of position {quote(name)} occurs {len(ends)} times; add #1 or #2 to it"
+        )
     occurrence = int(numbered[2]) if numbered else 1
     if len(ends) < occurrence:
         raise UnusablePairError(f"the text of position {quote(name)} is not in its clean prompt")

@@ -41,7 +41,10 @@ def wiring_of(run: EdgeRun | ComponentRun, shape: ModelShape) -> Wiring:
     sources = _by_target(run.edges)
     if run.knockout:
         last = shape.layers - 1
-        spans = {node: Span.LAST_TOKEN if node.layer == last else Span.EVERY_TOKEN for node in shape.components()}
+        spans = {
+            node: Span.LAST_TOKEN if node.layer == last else Span.EVERY_TOKEN
+            for node in shape.components()
+        }
         return Wiring(spans, sources, passes_all=True, sign=-1.0)
     wiring = Wiring({}, {}, passes_all=False)
     for target in sorted(sources, key=depth, reverse=True):

@@ -31,7 +31,9 @@ def at_most(limit: int | float) -> Bound:
 ABOVE_ZERO = Bound(Relation.ABOVE, 0.0)
 
 
-def compared(stamp: Stamp, name: str, value: float | None, bound: Bound, advice: str, measure: str = "") -> Criterion:
+def compared(
+    stamp: Stamp, name: str, value: float | None, bound: Bound, advice: str, measure: str = ""
+) -> Criterion:
     """`measure` is the advice for when there is no value yet."""
     if value is None:
         return Criterion(stamp, name, Standing.UNTESTED, measure or advice, None, bound)
@@ -41,7 +43,9 @@ def compared(stamp: Stamp, name: str, value: float | None, bound: Bound, advice:
 
 
 def required(stamp: Stamp, name: str, rule: str, holds: bool | None, advice: str) -> Criterion:
-    standing = Standing.UNTESTED if holds is None else Standing.GRANTED if holds else Standing.FAILED
+    standing = (
+        Standing.UNTESTED if holds is None else Standing.GRANTED if holds else Standing.FAILED
+    )
     return Criterion(stamp, name, standing, advice, rule=rule)
 
 
@@ -49,39 +53,56 @@ def scope_criteria(scope: Scope) -> Iterator[Criterion]:
     absent = [key for key in SCOPE_KEYS if not getattr(scope, key).strip()]
     names = ", ".join(absent).replace("prompt_digest", "pairs")
     yield required(
-        Stamp.SCOPE, "the scope", "is stated in full", None if absent else True, f"State {names} in [scope]."
+        Stamp.SCOPE,
+        "the scope",
+        "is stated in full",
+        None if absent else True,
+        f"State {names} in [scope].",
     )
     if not absent:
         has_digest = re.fullmatch(r"(sha256:)?[0-9a-f]{64}", scope.prompt_digest.lower())
         is_pinned = has_digest and scope.revision.strip().lower() not in _MOVING_REVISIONS
         advice = "Give the model's commit as `revision`, and name the prompt file as `pairs`."
-        yield required(Stamp.SCOPE, "the model and prompts", "are pinned", True if is_pinned else None, advice)
+        yield required(
+            Stamp.SCOPE, "the model and prompts", "are pinned", True if is_pinned else None, advice
+        )
 
 
-def contrast_criteria(scope: Scope, table: Measurements, estimates: Estimates) -> Iterator[Criterion]:
+def contrast_criteria(
+    scope: Scope, table: Measurements, estimates: Estimates
+) -> Iterator[Criterion]:
     gap, interval = estimates.values[GAP], estimates.interval(GAP)
     advice = "Choose a corruption that changes the behaviour more."
     yield compared(Stamp.CONTRAST, "absolute gap", abs(gap), at_least(thresholds.MIN_GAP), advice)
     near_end = interval and (interval[0] if gap > 0 else -interval[1])
     yield compared(Stamp.CONTRAST, "gap interval, near end", near_end, ABOVE_ZERO, _MORE_PAIRS)
     if "diff" in scope.metric.lower():
-        advice = (
-            "The clean run prefers the distractor, so the model does not do this task. Use prompts on which it does."
-        )
+        advice = "The clean run prefers the distractor, so the model does not do this task. Use prompts on which it does."
         yield compared(
             Stamp.CONTRAST, "clean run's mean", table[Run.CLEAN].mean(), ABOVE_ZERO, advice
         )
 
 
 def contribution_criteria(
-    name: str, effects: Mapping[str, float], table: Measurements, estimates: Estimates, sign: int, advice: str
+    name: str,
+    effects: Mapping[str, float],
+    table: Measurements,
+    estimates: Estimates,
+    sign: int,
+    advice: str,
 ) -> Iterator[Criterion]:
     """`effects` are the figures of which one must be large enough, each with the claim's sign."""
     yield compared(
-        Stamp.CONTRIBUTION, name, max(effects.values(), default=None), at_least(thresholds.MIN_EFFECT), advice
+        Stamp.CONTRIBUTION,
+        name,
+        max(effects.values(), default=None),
+        at_least(thresholds.MIN_EFFECT),
+        advice,
     )
     yield pair_count(Stamp.CONTRIBUTION, table, thresholds.CONTRIBUTOR_PAIRS)
-    large = [figure for figure, value in effects.items() if value >= thresholds.MIN_EFFECT] or list(effects)
+    large = [figure for figure, value in effects.items() if value >= thresholds.MIN_EFFECT] or list(
+        effects
+    )
     intervals = filter(None, map(estimates.strict_interval, large))
     low_end = max((min(sign * end for end in interval) for interval in intervals), default=None)
     yield compared(Stamp.CONTRIBUTION, "effect, low end of 99%", low_end, ABOVE_ZERO, _MORE_PAIRS)
@@ -100,20 +121,30 @@ def freezing_of(claim: Claim, record: Record) -> Freezing:
 
 
 def stability_criteria(
-    claim: Claim, record: Record, table: Measurements, splits: Mapping[Split, SplitResult], has_controls: bool
+    claim: Claim,
+    record: Record,
+    table: Measurements,
+    splits: Mapping[Split, SplitResult],
+    has_controls: bool,
 ) -> Iterator[Criterion]:
     held_out = table.distinct_pairs if Split.HOLDOUT in splits else None
     measure = "Measure a holdout split: pairs of new templates, on which the claim was not chosen."
     bound = at_least(thresholds.STABLE_PAIRS)
-    yield compared(Stamp.STABILITY, "distinct held-out pairs", held_out, bound, _MORE_PAIRS, measure)
+    yield compared(
+        Stamp.STABILITY, "distinct held-out pairs", held_out, bound, _MORE_PAIRS, measure
+    )
     if Split.HOLDOUT in splits and Split.DISCOVERY in splits:
         agrees = level_rank(splits[Split.DISCOVERY].grade) >= level_rank(Level.SLICE)
         advice = "Find out what differs between the splits before relying on either."
         yield required(Stamp.STABILITY, "the discovery split", "agrees", agrees, advice)
     advice = "Measure the claim with `experiment run` or `audit`, which draw their own controls."
-    yield required(Stamp.STABILITY, "the controls", "were drawn by the tool", has_controls or None, advice)
+    yield required(
+        Stamp.STABILITY, "the controls", "were drawn by the tool", has_controls or None, advice
+    )
     standing = {Freezing.BEFORE_RUN: True, Freezing.CHANGED: False}.get(freezing_of(claim, record))
-    advice = "Add the digest that `freeze` prints, commit it, and then measure fresh held-out pairs."
+    advice = (
+        "Add the digest that `freeze` prints, commit it, and then measure fresh held-out pairs."
+    )
     yield required(Stamp.STABILITY, "the claim", "was frozen before the run", standing, advice)
 
 
@@ -125,13 +156,17 @@ def missing_columns(record: Record, table: Measurements) -> Iterator[Criterion]:
         is_basic = column in ("split", "pair_id", Run.DENOISE, Run.NOISE)
         stamps.add(Stamp.CONTRAST if is_basic else Stamp.RIVALS if is_control else Stamp.STABILITY)
     for stamp in sorted(stamps):
-        yield required(stamp, "every packed column", "is still there", None, "Restore the missing column.")
+        yield required(
+            stamp, "every packed column", "is still there", None, "Restore the missing column."
+        )
 
 
 def controls_of(table: Measurements, run: Run) -> tuple[list[int], list[Floats]]:
     """The rows on which every control was run, and each control's values there."""
     columns = [table[condition] for condition in table.series(run)]
-    rows = np.flatnonzero(np.isfinite(columns).all(axis=0)) if columns else np.array([], dtype=np.intp)
+    rows = (
+        np.flatnonzero(np.isfinite(columns).all(axis=0)) if columns else np.array([], dtype=np.intp)
+    )
     return rows.tolist(), [column[rows] for column in columns] if len(rows) else []
 
 

@@ -15,7 +15,17 @@ from ..evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
 from ..privacy import REDACTED, redact
 from . import criteria, thresholds
 from .criteria import GAP
-from .passport import Chart, Criterion, Curve, Figure, Group, Lineup, Passport, SplitResult, carried_level
+from .passport import (
+    Chart,
+    Criterion,
+    Curve,
+    Figure,
+    Group,
+    Lineup,
+    Passport,
+    SplitResult,
+    carried_level,
+)
 from .protocol import Kind, Study
 
 _MOST_GROUPS = 64
@@ -93,7 +103,10 @@ class Grading(Generic[Kind]):
 
     def is_opposite(self) -> bool:
         effects = self.effects().values()
-        return max(effects, default=0) < thresholds.MIN_EFFECT and min(effects, default=0) <= -thresholds.MIN_EFFECT
+        return (
+            max(effects, default=0) < thresholds.MIN_EFFECT
+            and min(effects, default=0) <= -thresholds.MIN_EFFECT
+        )
 
     def support(self, level: Level) -> Support:
         grade = self.grade()
@@ -101,25 +114,38 @@ class Grading(Generic[Kind]):
             return Support.NO_CONTRAST
         if grade is Level.PATTERN:
             return Support.OPPOSITE if self.is_opposite() else Support.ABSENT
-        return Support.SUPPORTED if level_rank(level) >= level_rank(Level.CONTRIBUTOR) else Support.INCONCLUSIVE
+        return (
+            Support.SUPPORTED
+            if level_rank(level) >= level_rank(Level.CONTRIBUTOR)
+            else Support.INCONCLUSIVE
+        )
 
     @classmethod
     def passport(cls, study: Study[Kind], whole: Measurements) -> Passport:
         """The holdout split is graded where there is one."""
         present = set(whole.split_of_each)
-        splits = {split: cls(study, whole.of_split(split), split) for split in Split if split in present}
+        splits = {
+            split: cls(study, whole.of_split(split), split) for split in Split if split in present
+        }
         graded = splits.get(Split.HOLDOUT) or splits[Split.DISCOVERY]
         if abs(graded.gap.mean()) < SMALLEST_GAP:
-            raise InputError(whole.file, "clean and corrupt have the same mean, so no effect can be normalised")
+            raise InputError(
+                whole.file, "clean and corrupt have the same mean, so no effect can be normalised"
+            )
         return graded._passport(splits)
 
     def _passport(self, gradings: dict[Split, Self]) -> Passport:
-        splits = {split: SplitResult(len(each.table), each.grade(), each.values) for split, each in gradings.items()}
+        splits = {
+            split: SplitResult(len(each.table), each.grade(), each.values)
+            for split, each in gradings.items()
+        }
         tests = (
             *criteria.scope_criteria(self.claim.scope),
             *criteria.contrast_criteria(self.claim.scope, self.table, self.estimates),
             *self.own_criteria(),
-            *criteria.stability_criteria(self.claim, self.record, self.table, splits, self.has_drawn_controls()),
+            *criteria.stability_criteria(
+                self.claim, self.record, self.table, splits, self.has_drawn_controls()
+            ),
             *criteria.missing_columns(self.record, self.table),
         )
         level = carried_level(self.grade(), tests)
@@ -143,7 +169,11 @@ class Grading(Generic[Kind]):
             curves=tuple(self.curves()),
             lineup=self.lineup(),
             worst_pairs=self._worst_pairs(),
-            notes=(*self.notes(), *self._shared_notes(splits, len(groups)), *map(redact, self.record.remarks)),
+            notes=(
+                *self.notes(),
+                *self._shared_notes(splits, len(groups)),
+                *map(redact, self.record.remarks),
+            ),
             freezing=criteria.freezing_of(self.claim, self.record),
             has_private_labels=not self.claim.scope.pairs_public,
         )
@@ -164,11 +194,17 @@ class Grading(Generic[Kind]):
         for column, cells in sorted(self.table.labels.items()):
             groups = rows_by_label(cells)
             is_unique = 1 < len(groups) == len(self.table)
-            if column in (PAIR_ID, SPLIT, DIRECTION_LABEL) or is_unique or len(groups) > _MOST_GROUPS:
+            if (
+                column in (PAIR_ID, SPLIT, DIRECTION_LABEL)
+                or is_unique
+                or len(groups) > _MOST_GROUPS
+            ):
                 continue
             breakdown = {}
             for number, (label, rows) in enumerate(groups.items(), 1):
-                name = f"[redacted {number}]" if REDACTED in (redact(label), redact(column)) else label
+                name = (
+                    f"[redacted {number}]" if REDACTED in (redact(label), redact(column)) else label
+                )
                 interval = self.estimates.only(self.main_figure, rows).interval(self.main_figure)
                 spread = tuple(map(rounded, np.quantile(shares[rows], (0, 0.25, 0.5, 0.75, 1))))
                 breakdown[name] = Group(len(rows), self.estimates.among(rows), interval, spread)
@@ -186,7 +222,9 @@ class Grading(Generic[Kind]):
         labels = self.table.labels
         if len(splits) > 1:
             # Only held-out pairs can be graded stable, so that difference is no disagreement.
-            ranks = {min(level_rank(each.grade), level_rank(Level.SLICE)) for each in splits.values()}
+            ranks = {
+                min(level_rank(each.grade), level_rank(Level.SLICE)) for each in splits.values()
+            }
             if len(ranks) > 1:
                 found, tested = splits[Split.DISCOVERY].grade, splits[Split.HOLDOUT].grade
                 yield f"The splits disagree: the discovery pairs grade as {found}, and the held-out pairs as {tested}."
@@ -206,5 +244,7 @@ class Grading(Generic[Kind]):
         if not 1 < len(templates) <= _MOST_GROUPS or whole < thresholds.MIN_EFFECT:
             return False
         everyone = np.arange(len(self.table))
-        others = (self.estimates.among(np.delete(everyone, rows).tolist()) for rows in templates.values())
+        others = (
+            self.estimates.among(np.delete(everyone, rows).tolist()) for rows in templates.values()
+        )
         return any(self.sign * figures.get(self.main_figure, 0) < whole / 3 for figures in others)

@@ -10,18 +10,25 @@ from ..claims.levels import WHY_NOT_SUPPORTED, Level, Support, level_rank
 from ..evidence.interventions import Intervention, InterventionOutcome
 from .passport import Passport
 
-_REFUTING = {InterventionOutcome.OPPOSITE: Support.OPPOSITE, InterventionOutcome.NO_EFFECT: Support.ABSENT}
+_REFUTING = {
+    InterventionOutcome.OPPOSITE: Support.OPPOSITE,
+    InterventionOutcome.NO_EFFECT: Support.ABSENT,
+}
 _ONE_PROMPT = "One prompt is at most a readable pattern: measure the features on many."
 
 
-def with_interventions(passport: Passport | None, claim: Claim, results: Sequence[Intervention]) -> Passport | None:
+def with_interventions(
+    passport: Passport | None, claim: Claim, results: Sequence[Intervention]
+) -> Passport | None:
     """They can count against any claim. For one that has no table, they are the only evidence."""
     outcomes = {each.outcome for each in results}
     refuted = next((support for outcome, support in _REFUTING.items() if outcome in outcomes), None)
     if passport is None:
         if not refuted and InterventionOutcome.AGREES not in outcomes:
             return None
-        agreeing = [each.kind.value for each in results if each.outcome is InterventionOutcome.AGREES]
+        agreeing = [
+            each.kind.value for each in results if each.outcome is InterventionOutcome.AGREES
+        ]
         passport = Passport(
             sentence=f"By the author's record, {' and '.join(agreeing)} moved the answer as predicted. {_ONE_PROMPT}",
             grade=Level.PATTERN,
@@ -32,6 +39,10 @@ def with_interventions(passport: Passport | None, claim: Claim, results: Sequenc
     notes = (*(f"{each.kind.capitalize()}: {each.text}." for each in results), *passport.notes)
     if refuted is None:
         return msgspec.structs.replace(passport, notes=notes)
-    sentence = f"Not supported: in a recorded intervention on the features, {WHY_NOT_SUPPORTED[refuted]}."
+    sentence = (
+        f"Not supported: in a recorded intervention on the features, {WHY_NOT_SUPPORTED[refuted]}."
+    )
     level = min(passport.level, Level.PATTERN, key=level_rank)
-    return msgspec.structs.replace(passport, sentence=sentence, support=refuted, level=level, notes=notes)
+    return msgspec.structs.replace(
+        passport, sentence=sentence, support=refuted, level=level, notes=notes
+    )

@@ -52,7 +52,11 @@ class Bound(NamedTuple):
     limit: int | float  # a whole number where it counts something
 
     def __str__(self) -> str:
-        return f"{self.relation} {self.limit:,}" if isinstance(self.limit, int) else f"{self.relation} {self.limit:.2f}"
+        return (
+            f"{self.relation} {self.limit:,}"
+            if isinstance(self.limit, int)
+            else f"{self.relation} {self.limit:.2f}"
+        )
 
 
 class Freezing(StrEnum):
@@ -84,7 +88,11 @@ class Criterion(msgspec.Struct, frozen=True):
     @property
     def shortfall(self) -> str:
         if self.standing is Standing.UNTESTED:
-            return f"{self.name} is untested" if self.bound else f"it is not shown that {self.name} {self.rule}"
+            return (
+                f"{self.name} is untested"
+                if self.bound
+                else f"it is not shown that {self.name} {self.rule}"
+            )
         if self.bound is None:
             return f"it is not so that {self.name} {self.rule}"
         return f"{self.name} is {self.value_text}, and must be {self.bound}"
@@ -177,7 +185,9 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         """A receipt holds no label of private prompts, not even one that the bundle publishes."""
         plain: Json = msgspec.to_builtins(self, str_keys=True)
         document = {key: plain[key] for key in ("sentence", "grade", "level", "support")}
-        document["stamps"] = {stamp.value: standing.value for stamp, standing in self.stamps.items()}
+        document["stamps"] = {
+            stamp.value: standing.value for stamp, standing in self.stamps.items()
+        }
         document |= self.headline
         shared = (
             "evidence_status",
@@ -192,7 +202,10 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         )
         document |= {key: plain[key] for key in shared}
         document["claim"] = self.claim._asdict() if self.claim else {}
-        document["controls"] = self.lineup and {"claim": self.lineup.own, "drawn": list(self.lineup.controls)}
+        document["controls"] = self.lineup and {
+            "claim": self.lineup.own,
+            "drawn": list(self.lineup.controls),
+        }
         document["tests"] = {stamp.value: [] for stamp in self.stamps}
         for each in self.criteria:
             document["tests"][each.stamp].append(_test_entry(each))

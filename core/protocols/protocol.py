@@ -15,7 +15,9 @@ from .passport import Passport
 from .thresholds import CONTROL_PAIRS
 
 Kind = TypeVar("Kind", bound=Claim)
-Read = Callable[[str], tuple[bytes, str]]  # from a path in a claim to the file's content and its name for messages
+Read = Callable[
+    [str], tuple[bytes, str]
+]  # from a path in a claim to the file's content and its name for messages
 Jobs = dict[Condition, Job]
 Values = dict[Condition, Floats]
 
@@ -61,7 +63,9 @@ class Protocol(Generic[Kind]):
         """The record, with all that follows from the claim and the model's shape. A replay compares that."""
         return study.record
 
-    def survey(self, study: Study[Kind], graded: Sequence[int], measure: Callable[[Jobs], Values]) -> Record:
+    def survey(
+        self, study: Study[Kind], graded: Sequence[int], measure: Callable[[Jobs], Values]
+    ) -> Record:
         """Measures whatever the other runs depend on. `graded` numbers the pairs of the split that is graded."""
         return study.record
 

@@ -26,14 +26,18 @@ def protocol_of(claim: Claim) -> Protocol[Any]:
     return next(PROTOCOLS[kind] for kind in type(claim).__mro__ if kind in PROTOCOLS)
 
 
-def grade_evidence(evidence: Measurements | Json, file: str, study: Study[Any] | None = None) -> Passport:
+def grade_evidence(
+    evidence: Measurements | Json, file: str, study: Study[Any] | None = None
+) -> Passport:
     """With no study, the evidence is graded as far as it can be with no claim."""
     if not isinstance(evidence, Measurements):
         suppresses = study and getattr(study.claim, "effect", None) is Effect.SUPPRESSES
         passport = summary_passport(evidence, file, -1 if suppresses else 1)
         return msgspec.structs.replace(passport, claim=study and describe(study.claim))
     if study is None:
-        claim = next(filter(None, (protocol.blank_claim(evidence) for protocol in PROTOCOLS.values())))
+        claim = next(
+            filter(None, (protocol.blank_claim(evidence) for protocol in PROTOCOLS.values()))
+        )
         return msgspec.structs.replace(grade_evidence(evidence, file, Study(claim)), claim=None)
     unsound = [each for each in evidence.values if each.column in study.record.unsound_columns]
     try:

@@ -26,7 +26,11 @@ def review_html(review: Review) -> str:
 
 def passport_html(passport: "Passport") -> str:
     figures = [
-        (label, f"{figure.value:z.2f}", "{:z.2f} to {:z.2f}".format(*figure.interval) if figure.interval else "")
+        (
+            label,
+            f"{figure.value:z.2f}",
+            "{:z.2f} to {:z.2f}".format(*figure.interval) if figure.interval else "",
+        )
         for chart in passport.charts
         for label, figure in ((label, passport.figures[name]) for label, name in chart.bars.items())
     ]

@@ -30,7 +30,10 @@ def result(review: Review) -> Json:
     cases = review.negative_cases or {}
     return {
         **_header("result", review),
-        "options": {"strict": review.strict, "min_level": review.min_level and review.min_level.value},
+        "options": {
+            "strict": review.strict,
+            "min_level": review.min_level and review.min_level.value,
+        },
         **_counts(review),
         "expected_missing": [case for case, refused in cases.items() if not refused],
         "toy": review.toy,
@@ -48,17 +51,25 @@ def result(review: Review) -> Json:
 
 
 def report_entry(checked: Checked) -> Json:
-    return {"path": scrub(checked.path), "receipt_reused": checked.receipt_reused, **result(checked.review)}
+    return {
+        "path": scrub(checked.path),
+        "receipt_reused": checked.receipt_reused,
+        **result(checked.review),
+    }
 
 
 def result_card(result: Json) -> Json:
     """A result without its bulky keys."""
-    return {key: value for key, value in result.items() if key not in CARD_OMITTED_FULL_PAYLOAD_KEYS}
+    return {
+        key: value for key, value in result.items() if key not in CARD_OMITTED_FULL_PAYLOAD_KEYS
+    }
 
 
 def refuse_inside(out: str, bundle: str) -> None:
     if is_bundle(bundle) and is_inside(out, bundle):
-        raise InputError(out, "lies inside a bundle, whose digest it would change; choose another folder")
+        raise InputError(
+            out, "lies inside a bundle, whose digest it would change; choose another folder"
+        )
 
 
 def write_receipts(review: Review, out: str) -> None:
@@ -74,7 +85,10 @@ def write_receipts(review: Review, out: str) -> None:
     files = {"result.json": dump(full).encode(), "board.json": dump(board).encode()}
     validation = {
         **_header("validation", review),
-        "negative_cases": {"run": len(full["negative_cases"]), "expected_missing": full["expected_missing"]},
+        "negative_cases": {
+            "run": len(full["negative_cases"]),
+            "expected_missing": full["expected_missing"],
+        },
         "receipts": {name: sha256(data) for name, data in files.items()},
     }
     for name, data in {**files, "validation.json": dump(validation).encode()}.items():

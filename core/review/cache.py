@@ -53,14 +53,23 @@ def _may_cache(path: str, options: Options) -> bool:
 
 def _holds_unscanned(review: Review) -> bool:
     """These findings can come from files that the digest leaves out, so the digest cannot vouch for them."""
-    return any(finding.error_code.endswith(("SECRET_DETECTED", "FILE_NOT_SCANNED")) for finding in review.findings)
+    return any(
+        finding.error_code.endswith(("SECRET_DETECTED", "FILE_NOT_SCANNED"))
+        for finding in review.findings
+    )
 
 
 def _lookup(path: str, options: Options) -> Review | None:
     try:
         reader = Reader(folder := Folder(path))
         reader.read_rest(scan=False)
-        if reader.secrets or reader.unreadable or reader.unopened or folder.faults or folder.changed_since():
+        if (
+            reader.secrets
+            or reader.unreadable
+            or reader.unopened
+            or folder.faults
+            or folder.changed_since()
+        ):
             return None
         if folder.undigested and secret_kind("\n".join(folder.undigested)):
             return None

@@ -57,9 +57,13 @@ def _require_bundle(path: str) -> None:
     if os.path.isfile(path):
         raise InputError(".", "is a file, and a bundle is a folder")
     if is_absent_submodule(path):
-        raise InputError(".", "is a git submodule that is not checked out; run `git submodule update --init`")
+        raise InputError(
+            ".", "is a git submodule that is not checked out; run `git submodule update --init`"
+        )
     if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK) and not is_bundle(path):
-        raise InputError(".", f"holds no bundle of its own: there is no {CLAIMS_FILE} or {ROWS_FILE} in it")
+        raise InputError(
+            ".", f"holds no bundle of its own: there is no {CLAIMS_FILE} or {ROWS_FILE} in it"
+        )
 
 
 def unusable(error: InputError) -> Review:
@@ -71,9 +75,13 @@ def unusable(error: InputError) -> Review:
 
 def _judge(reader: Reader, options: Options) -> Judgement:
     """Each format's gates are loaded only for a bundle of that format."""
-    has_claims, has_rows = (os.path.lexists(reader.folder.absolute(name)) for name in (CLAIMS_FILE, ROWS_FILE))
+    has_claims, has_rows = (
+        os.path.lexists(reader.folder.absolute(name)) for name in (CLAIMS_FILE, ROWS_FILE)
+    )
     if has_claims and has_rows:
-        raise InputError(ROWS_FILE, f"stands beside {CLAIMS_FILE}, so it is unclear which holds the claims")
+        raise InputError(
+            ROWS_FILE, f"stands beside {CLAIMS_FILE}, so it is unclear which holds the claims"
+        )
     if not has_claims:
         from ..gates.plectis.judge import judge_plectis
 
@@ -94,7 +102,9 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
     changed = reader.folder.changed_since()
     if changed:
         raise InputError(changed, "changed during the check")
-    findings = _findings(judgement, [*scan_problems(reader), *packed_file_problems(reader), *judgement.problems])
+    findings = _findings(
+        judgement, [*scan_problems(reader), *packed_file_problems(reader), *judgement.problems]
+    )
     failed: dict[int | None, set[str]] = {None: set()}
     for finding in findings:
         failed.setdefault(finding.row, set()).add(finding.gate)
@@ -106,20 +116,29 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         bundle_digest=bundle_digest(inputs),
         findings=findings,
         rows=tuple(_row_review(row, failed, judgement.absent) for row in judgement.rows),
-        inputs={_numbered(redact(name), index): digest for index, (name, digest) in enumerate(inputs.items())},
+        inputs={
+            _numbered(redact(name), index): digest
+            for index, (name, digest) in enumerate(inputs.items())
+        },
         cited_files=len(cited),
         cited_files_absent=len(judgement.absent),
         toy=judgement.toy_summary,
-        verified_modules=tuple((redact(module.module_id), module.material_class) for module in verified),
+        verified_modules=tuple(
+            (redact(module.module_id), module.material_class) for module in verified
+        ),
         negative_cases=judgement.negative_cases,
         strict=options.strict,
         min_level=options.min_level,
-        claim_files=[redact(name) for name in sorted({*judgement.documents, *cited} - judgement.absent)],
+        claim_files=[
+            redact(name) for name in sorted({*judgement.documents, *cited} - judgement.absent)
+        ],
     )
     return Inspection(review, reader.folder, judgement, reader.digests)
 
 
-def _row_review(row: JudgedRow, failed: Mapping[int | None, set[str]], absent: frozenset[str]) -> RowReview:
+def _row_review(
+    row: JudgedRow, failed: Mapping[int | None, set[str]], absent: frozenset[str]
+) -> RowReview:
     own = failed.get(row.number, ())
     return RowReview(
         _row_name(row),
@@ -145,12 +164,16 @@ def _row_name(row: JudgedRow) -> str:
 
 
 def _findings(judgement: Judgement, problems: Sequence[Problem]) -> tuple[Finding, ...]:
-    located = {problem.file for problem in problems if problem.line is None} & judgement.texts.keys()
+    located = {
+        problem.file for problem in problems if problem.line is None
+    } & judgement.texts.keys()
     locators = {name: Locator(judgement.texts[name]) for name in located}
     findings = []
     for problem in sorted(problems, key=lambda problem: -1 if problem.row is None else problem.row):
         name = None if problem.row is None else _row_name(judgement.rows[problem.row])
-        line = problem.line or (locators[problem.file].line(problem.place) if problem.file in locators else None)
+        line = problem.line or (
+            locators[problem.file].line(problem.place) if problem.file in locators else None
+        )
         findings.append(_finding(problem, name, line))
     return tuple(findings)
 

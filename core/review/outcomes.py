@@ -66,7 +66,11 @@ def _folder(study: "Study[Any]") -> str:
         [getattr(study.claim.scope, name) for name in _SCOPE_KEYS],
         [fields[name] for name in _ROUTE_KEYS],
     ]
-    rest = {name: value for name, value in fields.items() if name not in (*_SCOPE_KEYS, *_ROUTE_KEYS, *_NOT_MEASURED)}
+    rest = {
+        name: value
+        for name, value in fields.items()
+        if name not in (*_SCOPE_KEYS, *_ROUTE_KEYS, *_NOT_MEASURED)
+    }
     rest["metric"] = known_metric(rest["metric"] or Metric.LOGIT_DIFFERENCE)
     if rest != {"metric": Metric.LOGIT_DIFFERENCE}:
         key.append(rest)
@@ -78,8 +82,16 @@ def _path(inspection: Inspection, study: "Study[Any]") -> str:
     digest = inspection.digests[study.claim.evidence]
     record = study.record
     if record.measured or record.shape or record.unsound_columns:
-        confirmed = (record.measured, record.shape, record.stand_in, record.curve_edges, record.unsound_columns)
-        digest = sha256(json.dumps([digest, confirmed, frozen_fields(study.claim).get("baseline")]).encode())
+        confirmed = (
+            record.measured,
+            record.shape,
+            record.stand_in,
+            record.curve_edges,
+            record.unsound_columns,
+        )
+        digest = sha256(
+            json.dumps([digest, confirmed, frozen_fields(study.claim).get("baseline")]).encode()
+        )
     return os.path.join(_folder(study), digest[-64:] + ".json")
 
 
@@ -96,12 +108,18 @@ def _outcome(inspection: Inspection, study: "Study[Any]") -> Outcome | None:
     if own and own.status.is_final:
         return own
     for earlier in map(_load, glob(os.path.join(escape(_folder(study)), "*.json"))):
-        if earlier and earlier.differences and _still_records(inspection, study, earlier.differences):
+        if (
+            earlier
+            and earlier.differences
+            and _still_records(inspection, study, earlier.differences)
+        ):
             return earlier
     return own
 
 
-def _still_records(inspection: Inspection, study: "Study[Any]", differences: list[Difference]) -> bool:
+def _still_records(
+    inspection: Inspection, study: "Study[Any]", differences: list[Difference]
+) -> bool:
     from ..evidence.measurements import Measurements
     from ..evidence.tables import read_evidence
 
@@ -111,7 +129,11 @@ def _still_records(inspection: Inspection, study: "Study[Any]", differences: lis
     columns = {condition.column: values for condition, values in table.values.items()}
     rows = {pair: row for row, pair in enumerate(table.labels.get("pair_id", ()))}
     for each in differences:
-        is_there = each.column in columns and each.pair in rows and each.column not in study.record.unsound_columns
+        is_there = (
+            each.column in columns
+            and each.pair in rows
+            and each.column not in study.record.unsound_columns
+        )
         if not is_there or not isinstance(each.measured, float):
             continue
         if abs(columns[each.column][rows[each.pair]] - each.measured) > TOLERANCE:
@@ -148,7 +170,9 @@ def row_status(replays: Mapping[int, Outcome], number: int) -> ReplayStatus:
 
 def overall(review: Review, replays: Mapping[int, Outcome]) -> str:
     """One phrase for all the rows that have evidence to replay."""
-    counts = Counter(row_status(replays, number) for number, row in enumerate(review.rows) if row.has_table)
+    counts = Counter(
+        row_status(replays, number) for number, row in enumerate(review.rows) if row.has_table
+    )
     if ReplayStatus.MISMATCH in counts:
         return ReplayStatus.MISMATCH
     if len(counts) < 2:

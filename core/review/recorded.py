@@ -49,22 +49,31 @@ def rows_named(inspection: Inspection, path: str, claim_id: str | None) -> list[
     review = inspection.review
     if review.status is Status.ERROR:
         raise InputError(path, review.findings[0].brief)
-    wanted = {number: row for number, row in enumerate(review.rows) if claim_id in (None, row.replay_id)}
+    wanted = {
+        number: row for number, row in enumerate(review.rows) if claim_id in (None, row.replay_id)
+    }
     for row in wanted.values():
         if row.evidence is EvidenceState.INVALID:
             raise InputError(path, f"the evidence of {row.replay_id} is invalid; --check says why")
     numbers = [number for number, row in wanted.items() if row.has_table]
     if not numbers:
         hint = "" if wanted else suggestion(claim_id or "", (row.replay_id for row in review.rows))
-        raise InputError(path, f"has no {'such row' if claim_id else 'row'} with a table to replay{hint}")
+        raise InputError(
+            path, f"has no {'such row' if claim_id else 'row'} with a table to replay{hint}"
+        )
     return numbers
 
 
-def plan_replay(inspection: Inspection, rows: list[int], pairs_file: str | None, model: str | None) -> ReplayPlan:
+def plan_replay(
+    inspection: Inspection, rows: list[int], pairs_file: str | None, model: str | None
+) -> ReplayPlan:
     """`pairs_file` and `model` are the reviewer's own, in place of the bundle's."""
     claims: list[Recorded] = []
     for number in rows:
-        name, study = inspection.review.rows[number].replay_id, inspection.judgement.rows[number].study
+        name, study = (
+            inspection.review.rows[number].replay_id,
+            inspection.judgement.rows[number].study,
+        )
         try:
             if study is None or not inspection.review.rows[number].has_table:
                 raise ReviewError("it has no table, or its claim is not as `pack` writes it")
@@ -76,7 +85,9 @@ def plan_replay(inspection: Inspection, rows: list[int], pairs_file: str | None,
             measurable_metric(scope.metric)
             same_scope = (each.prompts for each in claims if each.study.claim.scope == scope)
             prompts = next(same_scope, None) or _prompts(inspection, scope, pairs_file)
-            claims.append(Recorded(number, name, study, table, prompts, _model(inspection, scope, model)))
+            claims.append(
+                Recorded(number, name, study, table, prompts, _model(inspection, scope, model))
+            )
         except ReviewError as error:
             raise ReviewError(f"claim {quote(name)} cannot be replayed: {error}") from None
     return ReplayPlan(inspection, claims)
@@ -87,19 +98,29 @@ def _prompts(inspection: Inspection, scope: Scope, pairs_file: str | None) -> Pr
         return load_prompts(pairs_file, scope)
     if scope.pairs_public and scope.pairs:
         return read_prompts(inspection.read_again(scope.pairs), redact(scope.pairs), scope)
-    raise ReviewError("its prompts are not in the bundle; ask the author, and name them with --pairs")
+    raise ReviewError(
+        "its prompts are not in the bundle; ask the author, and name them with --pairs"
+    )
 
 
 def _model(inspection: Inspection, scope: Scope, own: str | None) -> ReplayModel:
     digest = scope.revision if scope.revision.startswith("sha256:") else None
     is_folder = scope.model_source == "folder" or digest is not None
     if own and (own != scope.model or is_folder or os.path.isdir(own)):
-        return ReplayModel(ModelSource(own, "", os.path.isdir(own)), digest, is_unconfirmed=digest is None)
+        return ReplayModel(
+            ModelSource(own, "", os.path.isdir(own)), digest, is_unconfirmed=digest is None
+        )
     if not is_folder:
         return ReplayModel(ModelSource(scope.model, scope.revision), None, is_unconfirmed=False)
     assert inspection.folder
     root = inspection.folder.root
-    folder = next(filter(os.path.isdir, (scope.model, os.path.join(os.path.dirname(root), scope.model))), None)
+    folder = next(
+        filter(os.path.isdir, (scope.model, os.path.join(os.path.dirname(root), scope.model))), None
+    )
     if folder is None or is_inside(folder, root):
-        raise ReviewError(f"it was measured on a model folder, {quote(scope.model)}; name your copy with --model")
-    return ReplayModel(ModelSource(folder, scope.revision, is_folder=True), digest, is_unconfirmed=False)
+        raise ReviewError(
+            f"it was measured on a model folder, {quote(scope.model)}; name your copy with --model"
+        )
+    return ReplayModel(
+        ModelSource(folder, scope.revision, is_folder=True), digest, is_unconfirmed=False
+    )

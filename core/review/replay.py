@@ -15,19 +15,30 @@ from ..evidence.measurements import Measurements
 from ..models.loading import StoredModel
 from ..models.runs import Progress
 from ..privacy import quote, redact
-from .outcomes import TOLERANCE, Difference, Outcome, ReplayStatus, require_state_folder, save_outcome
+from .outcomes import (
+    TOLERANCE,
+    Difference,
+    Outcome,
+    ReplayStatus,
+    require_state_folder,
+    save_outcome,
+)
 from .recorded import Recorded, ReplayPlan
 
 _DIFFERENCES_KEPT = 50
 _NO_PAIR = "no such pair"
 
 
-def run_replay(plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None) -> dict[int, Outcome]:
+def run_replay(
+    plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None
+) -> dict[int, Outcome]:
     """By row number. The outcomes are also kept, for the passport and the sign-off."""
     require_state_folder()
     alike: dict[object, list[Recorded]] = {}
     for claim in plan.claims:
-        alike.setdefault((claim.model, msgspec.json.encode(claim.study.claim.scope)), []).append(claim)
+        alike.setdefault((claim.model, msgspec.json.encode(claim.study.claim.scope)), []).append(
+            claim
+        )
     experiments = [(_experiment(claims, device, plan), claims) for claims in alike.values()]
     outcomes = {}
     while experiments:  # popped, so that one model is in memory at a time
@@ -36,7 +47,9 @@ def run_replay(plan: ReplayPlan, device: str, progress: Progress, sample: int | 
         # Drawn here and unseeded, so that an author cannot know which pairs will be looked at.
         drawn = set(random.SystemRandom().sample(numbers, len(numbers))[:sample])
         columns = [_sound(claim).values.keys() for claim in claims]
-        for claim, (study, fresh) in zip(claims, experiment.measure_again(progress, columns, drawn), strict=True):
+        for claim, (study, fresh) in zip(
+            claims, experiment.measure_again(progress, columns, drawn), strict=True
+        ):
             outcome = outcomes[claim.row] = _outcome(claim, study.record, fresh, drawn)
             # Another model's mismatch says nothing against the evidence.
             if not claim.model.is_unconfirmed if outcome.differences else outcome.pairs_checked:
@@ -45,7 +58,9 @@ def run_replay(plan: ReplayPlan, device: str, progress: Progress, sample: int | 
 
 
 def _sound(claim: Recorded) -> Measurements:
-    return claim.table.without(each for each in claim.table.values if each.column in claim.study.record.unsound_columns)
+    return claim.table.without(
+        each for each in claim.table.values if each.column in claim.study.record.unsound_columns
+    )
 
 
 def _experiment(claims: list[Recorded], device: str, plan: ReplayPlan) -> Experiment:
@@ -54,15 +69,22 @@ def _experiment(claims: list[Recorded], device: str, plan: ReplayPlan) -> Experi
     studies = []
     for claim in claims:
         if _pairs_by_id(claim).keys().isdisjoint(claim.table.labels[PAIR_ID]):
-            raise ReviewError(f"claim {quote(claim.name)} cannot be replayed: its `pair_id`s are not the prompt file's")
+            raise ReviewError(
+                f"claim {quote(claim.name)} cannot be replayed: its `pair_id`s are not the prompt file's"
+            )
         # A table that was never frozen may have doses of its own.
         has_doses = "doses" in claim.study.claim.__struct_fields__
-        stated = msgspec.structs.replace(claim.study.claim, doses=claim.table.doses) if has_doses else claim.study.claim
+        stated = (
+            msgspec.structs.replace(claim.study.claim, doses=claim.table.doses)
+            if has_doses
+            else claim.study.claim
+        )
         studies.append(replace(claim.study, claim=stated))
     experiment = Experiment(model, claims[0].prompts, studies, plan.inspection.judgement.rows_at[0])
     if digest and model.digest() != digest:
         raise InputError(
-            source.name, "is not the model that was measured: its weights, configuration or tokenizer differ"
+            source.name,
+            "is not the model that was measured: its weights, configuration or tokenizer differ",
         )
     return experiment
 
@@ -71,7 +93,11 @@ def _pairs_by_id(claim: Recorded) -> dict[str, Pair]:
     """Under the ids that the table uses: the prompt file's own, or their numbers where those are private."""
     pairs = claim.prompts.without(claim.study.claim.exclusions)
     numbered = {numbered_id(pair.number): pair for pair in pairs}
-    return {pair.id: pair for pair in pairs} if numbered.keys().isdisjoint(claim.table.labels[PAIR_ID]) else numbered
+    return (
+        {pair.id: pair for pair in pairs}
+        if numbered.keys().isdisjoint(claim.table.labels[PAIR_ID])
+        else numbered
+    )
 
 
 def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[int]) -> Outcome:
@@ -79,7 +105,11 @@ def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[in
     differences = [
         *_other_record(claim.study.record, record),
         *_other_pairs(claim.table, pairs),
-        *_other_values(_sound(claim), fresh, {name: pair.id for name, pair in pairs.items() if pair.number in drawn}),
+        *_other_values(
+            _sound(claim),
+            fresh,
+            {name: pair.id for name, pair in pairs.items() if pair.number in drawn},
+        ),
     ]
     checked = sum(pair.number in drawn for pair in pairs.values())
     if differences:
@@ -96,7 +126,9 @@ def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
     if recorded.shape not in (None, found.shape):
         yield Difference("the model's shape", "all", str(recorded.shape), str(found.shape))
     if recorded.curve_edges not in ((), found.curve_edges):
-        yield Difference("the curve's edges", "all", str(recorded.curve_edges), str(found.curve_edges))
+        yield Difference(
+            "the curve's edges", "all", str(recorded.curve_edges), str(found.curve_edges)
+        )
     if recorded.measured and recorded.unsound_columns:
         yield Difference("the record", "all", "columns set aside", "none")
 
@@ -120,12 +152,17 @@ def _other_pairs(table: Measurements, pairs: Mapping[str, Pair]) -> Iterator[Dif
         for name, cell in known:
             label = pairs[name].labels.get(column, "")
             # A private label is published as a number, so only the grouping can be compared.
-            is_same_group = as_published.setdefault(label, cell) == cell and as_written.setdefault(cell, label) == label
+            is_same_group = (
+                as_published.setdefault(label, cell) == cell
+                and as_written.setdefault(cell, label) == label
+            )
             if not (is_same_group if is_numbered else cell == label):
                 yield Difference(redact(column), redact(name), "one group", "another")
 
 
-def _other_values(table: Measurements, fresh: Measurements, drawn: Mapping[str, str]) -> Iterator[Difference]:
+def _other_values(
+    table: Measurements, fresh: Measurements, drawn: Mapping[str, str]
+) -> Iterator[Difference]:
     """`drawn` gives, for each id in the table that was measured again, the id in `fresh`."""
     fresh_rows = {name: row for row, name in enumerate(fresh.labels[PAIR_ID])}
     for condition, values in table.values.items():

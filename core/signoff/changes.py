@@ -53,10 +53,15 @@ class PresentFiles:
     def are_revised(self, said: Predicate, changes: dict[str, Change]) -> bool:
         """Whether the changes reach claims or evidence."""
         claim_files = {*said.claim_files, *self._review.claim_files}
-        return any(path in claim_files and change is not Change.LINE_ENDS for path, change in changes.items())
+        return any(
+            path in claim_files and change is not Change.LINE_ENDS
+            for path, change in changes.items()
+        )
 
     def _digests_with_either_line_end(self, path: str) -> set[str]:
-        if not self._review.inputs[path].startswith("sha256:"):  # a link out, or a file that was not read
+        if not self._review.inputs[path].startswith(
+            "sha256:"
+        ):  # a link out, or a file that was not read
             return set()
         if path not in self._respelled:
             try:

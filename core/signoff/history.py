@@ -35,7 +35,9 @@ def trusted_signers(bundle: str, store: Store) -> Signers | None:
     if not store.allowed_signers:
         return None
     if is_inside(store.allowed_signers, bundle):
-        raise RefusedError("the allowed-signers file lies inside the bundle, and trust never comes from there")
+        raise RefusedError(
+            "the allowed-signers file lies inside the bundle, and trust never comes from there"
+        )
     return load_signers(store.allowed_signers)
 
 
@@ -57,7 +59,9 @@ class _Judge:
             return
         for name in names:
             try:
-                data = read_file(os.path.join(folder, name), limits.DOCUMENT_BYTES, name, os.O_NOFOLLOW)
+                data = read_file(
+                    os.path.join(folder, name), limits.DOCUMENT_BYTES, name, os.O_NOFOLLOW
+                )
             except InputError as error:
                 yield DamagedRecord(name, Damage.UNREADABLE, error.cause)
                 continue
@@ -81,7 +85,11 @@ class _Judge:
         trust, key, distrust = Trust.UNSIGNED, None, None
         if envelope.signatures:
             message, signature = signed_bytes(envelope.payload), envelope.signatures[0].sig
-            key = self._signers.trusted_key(said.reviewer, message, signature) if self._signers else None
+            key = (
+                self._signers.trusted_key(said.reviewer, message, signature)
+                if self._signers
+                else None
+            )
             trust = Trust.TRUSTED if key else Trust.UNTRUSTED
             key = key or ssh.signing_key(message, signature)
             if key is None:

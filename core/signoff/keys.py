@@ -29,7 +29,9 @@ def find_key(bundle: str, path: str | None = None) -> Key | None:
     setting = _git("config", "--get", "user.signingkey")
     if setting and _git("config", "--get", "gpg.format") == "ssh":
         if _is_literal_key(setting):
-            return Key("git's signing key, from the agent", program, public=setting.removeprefix("key::"))
+            return Key(
+                "git's signing key, from the agent", program, public=setting.removeprefix("key::")
+            )
         return _key_file(_from_repository(setting), program)
 
     command = _command_setting("gpg.ssh.defaultKeyCommand", bundle)
@@ -64,7 +66,9 @@ def _default_key(command: str) -> str:
     except ValueError:  # an unclosed quote
         first_line = ""
     if not _is_literal_key(first_line):
-        raise ReviewError("git's gpg.ssh.defaultKeyCommand gave no key; mend it, or name one with --key")
+        raise ReviewError(
+            "git's gpg.ssh.defaultKeyCommand gave no key; mend it, or name one with --key"
+        )
     return first_line.removeprefix("key::")
 
 
@@ -87,7 +91,9 @@ def _git(*arguments: str) -> str:
 def _output(*command: str) -> str:
     """Empty if the command fails."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_WAIT_SECONDS)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_WAIT_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if done.returncode else os.fsdecode(done.stdout).strip()

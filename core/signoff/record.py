@@ -37,7 +37,9 @@ class Predicate(msgspec.Struct, frozen=True):
     reviewer: Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]{1,200}\Z")]
     time: str  # UTC with microseconds, so that it sorts as text
     note: str
-    supersedes: list[str]  # payload digests of this reviewer's earlier records: an order that needs no clock
+    supersedes: list[
+        str
+    ]  # payload digests of this reviewer's earlier records: an order that needs no clock
     status: str
     strict: bool
     min_level: str | None

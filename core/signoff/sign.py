@@ -35,7 +35,9 @@ class Request(NamedTuple):
     note: str = ""
     row_notes: Mapping[str, str] = {}
     seen_digest: str | None = None
-    resolves: Sequence[str] = ()  # ids of the rejections whose notes were shown, and which this approval ends
+    resolves: Sequence[
+        str
+    ] = ()  # ids of the rejections whose notes were shown, and which this approval ends
 
 
 class Signed(NamedTuple):
@@ -51,7 +53,9 @@ def approval_obstacle(inspection: Inspection) -> str | None:
     for number, outcome in replay_outcomes(inspection).items():
         if outcome.status == ReplayStatus.MISMATCH:
             name = inspection.review.rows[number].replay_id
-            return f"{name} failed its model replay, and cannot be approved until a full replay agrees"
+            return (
+                f"{name} failed its model replay, and cannot be approved until a full replay agrees"
+            )
     return None
 
 
@@ -60,11 +64,18 @@ def refuse_private(text: str, what: str = "the note") -> None:
     if kind:
         raise RefusedError(f"{what} holds a secret ({kind}); take it out")
     if needle_kind(text) == "a home folder" or home_folder_line(text.encode("utf-8", "replace")):
-        raise RefusedError(f"{what} names a home folder, and sign-offs get published; use a relative path")
+        raise RefusedError(
+            f"{what} names a home folder, and sign-offs get published; use a relative path"
+        )
 
 
 def sign_bundle(
-    bundle: str, request: Request, options: Options, store: Store, key: Key | None, secrets: Mapping[ssh.Secret, str]
+    bundle: str,
+    request: Request,
+    options: Options,
+    store: Store,
+    key: Key | None,
+    secrets: Mapping[ssh.Secret, str],
 ) -> Signed:
     """Run the gates afresh and write the record."""
     request = request._replace(reviewer=request.reviewer.strip())
@@ -80,21 +91,37 @@ def sign_bundle(
     if obstacle:
         raise RefusedError(obstacle)
     history = read_history(bundle, review, store)
-    resolved = [_rejection_to_resolve(name, request, history) for name in dict.fromkeys(request.resolves)]
+    resolved = [
+        _rejection_to_resolve(name, request, history) for name in dict.fromkeys(request.resolves)
+    ]
 
     now = datetime.now(UTC)
-    subject = record.Subject(subject_name(bundle), {"sha256": review.bundle_digest.removeprefix("sha256:")})
+    subject = record.Subject(
+        subject_name(bundle), {"sha256": review.bundle_digest.removeprefix("sha256:")}
+    )
     predicate = _predicate(inspection, request, now, history, resolved)
-    payload = record.pretty(record.Statement(record.STATEMENT_TYPE, (subject,), record.PREDICATE_TYPE, predicate))
+    payload = record.pretty(
+        record.Statement(record.STATEMENT_TYPE, (subject,), record.PREDICATE_TYPE, predicate)
+    )
     signers = trusted_signers(bundle, store)
     signatures = [_signature(payload, request.reviewer, key, secrets, signers)] if key else []
-    path = os.path.join(folder, f"{now:%Y%m%dT%H%M%SZ}-{request.decision}-{os.urandom(6).hex()}.json")
+    path = os.path.join(
+        folder, f"{now:%Y%m%dT%H%M%SZ}-{request.decision}-{os.urandom(6).hex()}.json"
+    )
     try:
-        write_atomic(path, record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)), durable=True)
+        write_atomic(
+            path,
+            record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)),
+            durable=True,
+        )
     except InputError as error:
-        raise InputError(folder, f"{error.cause}; nothing was signed, and --signoffs names another folder") from None
+        raise InputError(
+            folder, f"{error.cause}; nothing was signed, and --signoffs names another folder"
+        ) from None
     others = history.rejections_by_others(request.reviewer)
-    return Signed(path, review, resolved, [each for each in others if each.id not in request.resolves])
+    return Signed(
+        path, review, resolved, [each for each in others if each.id not in request.resolves]
+    )
 
 
 def _check_words(request: Request) -> None:
@@ -111,26 +138,42 @@ def _check_words(request: Request) -> None:
 def _rejection_to_resolve(name: str, request: Request, history: History) -> Signoff:
     if request.decision is not Decision.APPROVE:
         raise RefusedError("only an approval can end another reviewer's rejection")
-    rejection = next((each for each in history.signoffs if each.is_rejection and each.id == name), None)
+    rejection = next(
+        (each for each in history.signoffs if each.is_rejection and each.id == name), None
+    )
     if rejection is None:
-        raise RefusedError(f"this bundle has no rejection {quote(name)}; `verify` shows each one's id and note")
+        raise RefusedError(
+            f"this bundle has no rejection {quote(name)}; `verify` shows each one's id and note"
+        )
     if not rejection.is_revised:
-        raise RefusedError(f"no claim or evidence has changed since rejection {name}, so only its author can end it")
+        raise RefusedError(
+            f"no claim or evidence has changed since rejection {name}, so only its author can end it"
+        )
     return rejection
 
 
 def _signature(
-    payload: bytes, reviewer: str, key: Key, secrets: Mapping[ssh.Secret, str], signers: Signers | None
+    payload: bytes,
+    reviewer: str,
+    key: Key,
+    secrets: Mapping[ssh.Secret, str],
+    signers: Signers | None,
 ) -> record.Signature:
     message = record.signed_bytes(payload)
     signature, fingerprint = ssh.sign(message, key, secrets)
     if signers and not signers.trusted_key(reviewer, message, signature):
-        raise RefusedError(f"{signers.distrust(reviewer, message, signature).reason}; nothing was signed")
+        raise RefusedError(
+            f"{signers.distrust(reviewer, message, signature).reason}; nothing was signed"
+        )
     return record.Signature(signature, fingerprint)
 
 
 def _predicate(
-    inspection: Inspection, request: Request, now: datetime, history: History, resolved: list[Signoff]
+    inspection: Inspection,
+    request: Request,
+    now: datetime,
+    history: History,
+    resolved: list[Signoff],
 ) -> record.Predicate:
     review, replays = inspection.review, replay_outcomes(inspection)
     rows = [
@@ -144,14 +187,22 @@ def _predicate(
         for number, row in enumerate(review.rows)
     ]
     names = {row.replay_id for row in rows}
-    orphans = [f"On {name}, no longer a row: {note}" for name, note in request.row_notes.items() if name not in names]
+    orphans = [
+        f"On {name}, no longer a row: {note}"
+        for name, note in request.row_notes.items()
+        if name not in names
+    ]
     return record.Predicate(
         format_version=record.SIGNOFF_FORMAT_VERSION,
         decision=request.decision,
         reviewer=request.reviewer,
         time=f"{now:%Y-%m-%dT%H:%M:%S.%fZ}",
         note="\n".join([request.note, *orphans]).strip().encode("utf-8", "replace").decode(),
-        supersedes=[each.payload_digest for each in history.signoffs if each.said.reviewer == request.reviewer],
+        supersedes=[
+            each.payload_digest
+            for each in history.signoffs
+            if each.said.reviewer == request.reviewer
+        ],
         status=review.status,
         strict=review.strict,
         min_level=review.min_level,

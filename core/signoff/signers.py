@@ -20,7 +20,9 @@ _NAMES = re.compile(r'^[ \t]*("[^"\n]*"|[^#\s]\S*)', re.MULTILINE)
 
 class Distrust(NamedTuple):
     reason: str
-    is_listed: bool  # the file has the key or the name, so this may be an expiry, a new key or a typo
+    is_listed: (
+        bool  # the file has the key or the name, so this may be an expiry, a new key or a typo
+    )
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class Signers:
         return Distrust(scrub(reason), is_listed)
 
     def _verify(self, name: str, message: bytes, signature: bytes) -> ssh.Answer:
-        return ssh.ask(["verify", "-n", ssh.NAMESPACE, "-I", name], signature, message, self.content)
+        return ssh.ask(
+            ["verify", "-n", ssh.NAMESPACE, "-I", name], signature, message, self.content
+        )
 
     def _lists(self, name: str) -> bool:
         fields = _NAMES.findall(self.content.decode(errors="replace"))
@@ -76,7 +80,9 @@ def _faults(content: bytes) -> list[str]:
     key = _fields(b"ssh-ed25519", b"a key that nobody has".ljust(32))
     version = (1).to_bytes(4, "big")
     blob = b"SSHSIG" + version + _fields(key, ssh.NAMESPACE.encode(), b"", b"sha512", b"")
-    signature = b"-----BEGIN SSH SIGNATURE-----\n%b-----END SSH SIGNATURE-----\n" % base64.encodebytes(blob)
+    signature = (
+        b"-----BEGIN SSH SIGNATURE-----\n%b-----END SSH SIGNATURE-----\n" % base64.encodebytes(blob)
+    )
     return ssh.ask(["find-principals"], signature, signers=content).complaints
 
 

@@ -53,7 +53,16 @@ def sign(message: bytes, key: Key, secrets: Mapping[Secret, str]) -> tuple[bytes
         (folder / "message").write_bytes(message)
         (folder / "key.pub").write_text(key.public or "", errors="replace")
         key_file = key.path or str(folder / "key.pub")
-        command = [key.program, "-Y", "sign", "-n", NAMESPACE, "-f", key_file, str(folder / "message")]
+        command = [
+            key.program,
+            "-Y",
+            "sign",
+            "-n",
+            NAMESPACE,
+            "-f",
+            key_file,
+            str(folder / "message"),
+        ]
         complaint = _run_signer(command, key, secrets).replace(f"{folder}/", "")
         signature_file = folder / "message.sig"
         signature = signature_file.read_bytes() if signature_file.exists() else b""
@@ -65,7 +74,9 @@ def sign(message: bytes, key: Key, secrets: Mapping[Secret, str]) -> tuple[bytes
         raise LockedKeyError(f"the {secret} is wrong", secret)
     if key.path and "No such file" in complaint:  # its words for a file that is no key
         complaint = "it is not an SSH private key, nor a public one that the agent holds"
-    raise ReviewError(f"{os.path.basename(key.program)} could not sign with {key.name}: {complaint}")
+    raise ReviewError(
+        f"{os.path.basename(key.program)} could not sign with {key.name}: {complaint}"
+    )
 
 
 def signing_key(message: bytes, signature: bytes) -> str | None:
@@ -73,7 +84,9 @@ def signing_key(message: bytes, signature: bytes) -> str | None:
     return ask(["check-novalidate", "-n", NAMESPACE], signature, message).fingerprint
 
 
-def ask(arguments: list[str], signature: bytes, message: bytes = b"", signers: bytes | None = None) -> Answer:
+def ask(
+    arguments: list[str], signature: bytes, message: bytes = b"", signers: bytes | None = None
+) -> Answer:
     """Run `ssh-keygen -Y` on a signature, with `signers` as the allowed-signers file."""
     with _private_folder("ssh-keygen") as folder:
         (folder / "signature").write_bytes(signature)
@@ -109,7 +122,9 @@ def _run_signer(command: list[str], key: Key, secrets: Mapping[Secret, str]) -> 
     return " ".join(text.split())
 
 
-def _answer_prompts(process: subprocess.Popen[bytes], key: Key, secrets: Mapping[Secret, str]) -> bytes:
+def _answer_prompts(
+    process: subprocess.Popen[bytes], key: Key, secrets: Mapping[Secret, str]
+) -> bytes:
     """A secret is sent only when asked for, and stays out of the arguments, the environment and the disk."""
     assert process.stdin and process.stderr
     said = b""
@@ -152,5 +167,9 @@ def _private_folder(program: str) -> Iterator[Path]:
             advice = "install OpenSSH 8.2 or later (openssh-client on Debian and Ubuntu)"
             raise ReviewError(f"ssh-keygen was not found; {advice}") from None
         if error.filename == program:
-            raise ReviewError(f"git's gpg.ssh.program, {program}, cannot be run: {os_cause(error)}") from None
-        raise ReviewError(f"a temporary file for {program} cannot be written: {os_cause(error)}") from None
+            raise ReviewError(
+                f"git's gpg.ssh.program, {program}, cannot be run: {os_cause(error)}"
+            ) from None
+        raise ReviewError(
+            f"a temporary file for {program} cannot be written: {os_cause(error)}"
+        ) from None

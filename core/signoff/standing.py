@@ -21,7 +21,9 @@ def with_endings(signoffs: list[Signoff]) -> list[Signoff]:
         return are_unordered and _clock(later) > _clock(earlier)
 
     def ending(signoff: Signoff) -> Ending | None:
-        own = (other for other in signoffs if _speaks_for(other, signoff) and follows(other, signoff))
+        own = (
+            other for other in signoffs if _speaks_for(other, signoff) and follows(other, signoff)
+        )
         if any(_replaces(later, signoff) for later in own):
             return Ending.REPLACED
         if signoff.is_rejection and any(_resolves(other, signoff) for other in signoffs):

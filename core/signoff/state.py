@@ -53,4 +53,9 @@ def signoff_state(history: History) -> SignoffState:
 
 
 def _weight(signoff: Signoff) -> tuple[bool, ...]:
-    return signoff.counts, signoff.is_rejection, not signoff.is_revised, signoff.trust is not Trust.UNSIGNED
+    return (
+        signoff.counts,
+        signoff.is_rejection,
+        not signoff.is_revised,
+        signoff.trust is not Trust.UNSIGNED,
+    )

@@ -21,7 +21,9 @@ class Store(NamedTuple):
         if self.folder is None and os.path.islink(own):
             raise InputError(own, "is a link; name the real folder with --signoffs")
         if self.folder and is_inside(self.folder, bundle) and not is_inside(self.folder, own):
-            raise InputError(self.folder, "lies inside the bundle, whose digest a sign-off there would change")
+            raise InputError(
+                self.folder, "lies inside the bundle, whose digest a sign-off there would change"
+            )
         return self.folder or own
 
     def folders_to_read(self, bundle: str) -> dict[str, bool]:

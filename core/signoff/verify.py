@@ -23,7 +23,9 @@ def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 
     review = inspect_bundle(bundle, options).review
     reasons = []
     if review.status != Status.PASS:
-        reasons.append(f"the check gives {counted(len(review.findings), 'finding')}; {review.findings[0].brief}")
+        reasons.append(
+            f"the check gives {counted(len(review.findings), 'finding')}; {review.findings[0].brief}"
+        )
     try:
         history = read_history(bundle, review, store)
     except RefusedError as error:
@@ -32,11 +34,17 @@ def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 
 
 
 def _objections(history: History, needed: int) -> list[str]:
-    reasons = [f"{each.headline}, and may be a rejection" for each in history.damaged if each.may_hide_rejection]
+    reasons = [
+        f"{each.headline}, and may be a rejection"
+        for each in history.damaged
+        if each.may_hide_rejection
+    ]
     reasons += [f"it was {each.headline}" for each in history.rejections if each.counts]
     keys = [each.key for each in history.approvals if each.counts]
     distinct = len(set(keys))
     if distinct < needed:
         remark = " (one key under several names counts once)" if len(keys) > distinct else ""
-        reasons.append(f"it needs {counted(needed, 'trusted approval')} of these bytes, and has {distinct}{remark}")
+        reasons.append(
+            f"it needs {counted(needed, 'trusted approval')} of these bytes, and has {distinct}{remark}"
+        )
     return reasons

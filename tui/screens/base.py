@@ -54,7 +54,10 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
 
     def bottom(self) -> ComposeResult:
         yield Lines(self._notice_lines, id="notice")
-        yield Lines(lambda width: [footer_line(self.shortcuts() if self.is_active else [], width)], id="footer")
+        yield Lines(
+            lambda width: [footer_line(self.shortcuts() if self.is_active else [], width)],
+            id="footer",
+        )
 
     def _notice_lines(self, width: int) -> list[Line]:
         text, style = self._notice
@@ -67,7 +70,9 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
                 keys = [_KEY_NAMES.get(name, name) for name in each.key.split(",")]
                 name = self.footer_name(each.action) or each.description
                 works = bool(self.check_action(each.action.partition("(")[0], ()))
-                found.append(Shortcut(keys, each.action, name, each.tooltip, each.show and works, works))
+                found.append(
+                    Shortcut(keys, each.action, name, each.tooltip, each.show and works, works)
+                )
         return found
 
     def footer_name(self, action: str) -> str | None:

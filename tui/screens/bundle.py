@@ -27,7 +27,12 @@ class BundleScreen(TabbedScreen):
     ABOUT = "A row passes when all four gates hold, and the bundle when every row and every bundle-wide check does."
     TABS = TABS
     BINDINGS = [
-        key("space", "switch_unit", "Switch the toy unit off or on, and watch the logit", "switch unit"),
+        key(
+            "space",
+            "switch_unit",
+            "Switch the toy unit off or on, and watch the logit",
+            "switch unit",
+        ),
         key("s", "sign", "Sign off: approve or reject the bundle", "sign"),
         key("x", "explore", "Explore the attribution graph that the row cites", "explore"),
         key("r", "replay", "Measure the row's claim again on its model", "replay"),
@@ -56,7 +61,10 @@ class BundleScreen(TabbedScreen):
         self.only_failing = False
         self.switched_off: set[int] = set()
         self._loads = 0
-        self._notice = (f"{notice} {'Your unfinished review is restored.' * self.draft.is_started}".strip(), STRONG)
+        self._notice = (
+            f"{notice} {'Your unfinished review is restored.' * self.draft.is_started}".strip(),
+            STRONG,
+        )
 
     def on_mount(self) -> None:
         self.reload(then=self._watch)
@@ -79,18 +87,34 @@ class BundleScreen(TabbedScreen):
         before, review = self.tabs, opened.inspection.review
         name = before.review.replay_id if before and before.review else None
         number = next(
-            (n for n, row in enumerate(review.rows) if (row.replay_id == name if before else row.failed_gates)), None
+            (
+                n
+                for n, row in enumerate(review.rows)
+                if (row.replay_id == name if before else row.failed_gates)
+            ),
+            None,
         )
         self.tabs = RowTabs(opened, number, bool(self.settings.store.allowed_signers))
         self.apply_search()
         if before is None:
             graded = any(row.passport for row in review.rows)
             is_stale = signoff_state(opened.signoffs).is_outdated
-            self.tab = SIGNOFFS if is_stale else FINDINGS if review.findings else PASSPORT if graded else GRAPH
+            self.tab = (
+                SIGNOFFS
+                if is_stale
+                else FINDINGS
+                if review.findings
+                else PASSPORT
+                if graded
+                else GRAPH
+            )
         elif review.bundle_digest != before.inspection.review.bundle_digest:
             self.switched_off.clear()
             if isinstance(dialog := self.app.screen, Dialog) and dialog.SHOWS_THE_DIGEST:
-                dialog.tell("The files have changed, so this can no longer be signed. Press esc to see them.", BAD)
+                dialog.tell(
+                    "The files have changed, so this can no longer be signed. Press esc to see them.",
+                    BAD,
+                )
             self.tell("The files changed, and the bundle was checked again.", f"{STRONG} {WARN}")
 
     def _watch(self, rest: float = POLL_SECONDS) -> None:
@@ -114,9 +138,12 @@ class BundleScreen(TabbedScreen):
             number
             for number, row in enumerate(self.tabs.inspection.review.rows)
             if (row.failed_gates or not self.only_failing)
-            and self.query_text in " ".join((row.replay_id, row.level_text, *row.failed_gates)).lower()
+            and self.query_text
+            in " ".join((row.replay_id, row.level_text, *row.failed_gates)).lower()
         ]
-        self.table.cursor = self.shown.index(self.tabs.number) if self.tabs.number in self.shown else 0
+        self.table.cursor = (
+            self.shown.index(self.tabs.number) if self.tabs.number in self.shown else 0
+        )
         self.selection_moved()
 
     def selection_moved(self) -> None:
@@ -130,8 +157,16 @@ class BundleScreen(TabbedScreen):
         if not self.tabs:
             return [line(" ", (name, STRONG), ("  checking…", QUIET))]
         opened, review = self.tabs.opened, self.tabs.inspection.review
-        failed = [review.rows[number].replay_id for number, outcome in opened.replays.items() if outcome.differences]
-        warning = [line((f" ✗ model replay failed: {', '.join(failed)}", f"{STRONG} {BAD}"))] if failed else []
+        failed = [
+            review.rows[number].replay_id
+            for number, outcome in opened.replays.items()
+            if outcome.differences
+        ]
+        warning = (
+            [line((f" ✗ model replay failed: {', '.join(failed)}", f"{STRONG} {BAD}"))]
+            if failed
+            else []
+        )
         return [*header_lines(name, review, signoff_state(opened.signoffs), width), *warning]
 
     def table_length(self) -> int:
@@ -141,9 +176,14 @@ class BundleScreen(TabbedScreen):
         if not self.tabs:
             return page([])
         rows, table = self.tabs.inspection.review.rows, RowTable(self.tabs.opened.longest_id, width)
-        head = table.head(f"{len(self.shown):,} of {len(rows):,} rows" if len(self.shown) < len(rows) else "row")
+        head = table.head(
+            f"{len(self.shown):,} of {len(rows):,} rows" if len(self.shown) < len(rows) else "row"
+        )
         if not self.shown:
-            return page([line(("No row matches; esc shows them all." if rows else "No rows.", QUIET))], head=[head])
+            return page(
+                [line(("No row matches; esc shows them all." if rows else "No rows.", QUIET))],
+                head=[head],
+            )
 
         def row_line(place: int) -> Line:
             return table.row(row := rows[self.shown[place]], row.replay_id in self.draft.row_notes)
@@ -154,7 +194,12 @@ class BundleScreen(TabbedScreen):
         """On a wide screen the findings and the graph stay in view beside any tab."""
         lines: list[Line] = []
         for tab in (FINDINGS, GRAPH):
-            if self.tabs and tab != self.tab and (self.tabs.graph or tab == FINDINGS) and len(lines) + 8 < height:
+            if (
+                self.tabs
+                and tab != self.tab
+                and (self.tabs.graph or tab == FINDINGS)
+                and len(lines) + 8 < height
+            ):
                 shown = self.tabs.page(tab, width, height - len(lines) - 2, None, self.switched_off)
                 lines += [[], heading(tab, width), *map(shown.line_at, range(shown.length))]
         return page(lines)
@@ -165,12 +210,17 @@ class BundleScreen(TabbedScreen):
         note = self.draft.row_notes.get(self.tabs.review.replay_id, "") if self.tabs.review else ""
         head = wrap(scrub(note), width, WARN, "* your note: ")[:2] if note else []
         if self.pane is self.detail and self.tabs.review and not self.has_class("wide"):
-            head.insert(0, RowTable(self.tabs.opened.longest_id, width).row(self.tabs.review, False))
+            head.insert(
+                0, RowTable(self.tabs.opened.longest_id, width).row(self.tabs.review, False)
+            )
         shown = self.tabs.page(self.tab, width, height - len(head), self.walk, self.switched_off)
         return shown._replace(head=[*head, *shown.head])
 
     def tab_title(self, tab: str) -> str:
-        count = self.tabs and {FINDINGS: len(self.tabs.findings), SIGNOFFS: len(self.tabs.opened.signoffs)}.get(tab)
+        count = self.tabs and {
+            FINDINGS: len(self.tabs.findings),
+            SIGNOFFS: len(self.tabs.opened.signoffs),
+        }.get(tab)
         return f"{tab} {count}" if count else tab
 
     def walkable(self) -> tuple[Walkable, Walk] | None:
@@ -215,7 +265,9 @@ class BundleScreen(TabbedScreen):
     def action_copy_id(self) -> None:
         assert self.tabs and self.tabs.review
         modules = self.tabs.inspection.judgement.modules if self.tab == SOURCES else ()
-        self.copy((modules[self.detail.cursor].digest if modules else None) or self.tabs.review.replay_id)
+        self.copy(
+            (modules[self.detail.cursor].digest if modules else None) or self.tabs.review.replay_id
+        )
 
     def action_copy_digest(self) -> None:
         assert self.tabs
@@ -227,7 +279,10 @@ class BundleScreen(TabbedScreen):
         before = self.draft.row_notes.get(name, "")
 
         def keep(text: object) -> None:
-            notes = {**self.draft.row_notes, name: text.strip() if isinstance(text, str) else before}
+            notes = {
+                **self.draft.row_notes,
+                name: text.strip() if isinstance(text, str) else before,
+            }
             self.draft.row_notes = {row: note for row, note in notes.items() if note}
             try:
                 save_draft(self.path, self.draft)
@@ -256,7 +311,11 @@ class BundleScreen(TabbedScreen):
 
     def action_explore(self) -> None:
         assert self.tabs and self.tabs.judged and self.tabs.inspection.folder
-        inspection, folder, path = self.tabs.inspection, self.tabs.inspection.folder, self.tabs.judged.graph_path or ""
+        inspection, folder, path = (
+            self.tabs.inspection,
+            self.tabs.inspection.folder,
+            self.tabs.judged.graph_path or "",
+        )
         from circuit_review.core.graph_file import GraphFile
 
         from .explorer import ExplorerScreen
@@ -274,10 +333,14 @@ class BundleScreen(TabbedScreen):
         def finished(status: object) -> None:
             if status:
                 self.tab = PASSPORT
-            self.reload(then=lambda: self.tell(f"Replay: {status}." if status else "Nothing was replayed."))
+            self.reload(
+                then=lambda: self.tell(f"Replay: {status}." if status else "Nothing was replayed.")
+            )
 
         try:
-            self.app.push_screen(ReplayDialog(self.tabs.inspection, self.tabs.number, self.settings), finished)
+            self.app.push_screen(
+                ReplayDialog(self.tabs.inspection, self.tabs.number, self.settings), finished
+            )
         except ReviewError as error:
             self.complain(error)
 
@@ -294,4 +357,6 @@ class BundleScreen(TabbedScreen):
                 self.draft, self.tab = load_draft(self.path), SIGNOFFS
                 self.reload(then=lambda: self.tell(result))
 
-        self.app.push_screen(SignDialog(self.path, self.tabs.opened, self.draft, self.settings), finished)
+        self.app.push_screen(
+            SignDialog(self.path, self.tabs.opened, self.draft, self.settings), finished
+        )

@@ -11,7 +11,13 @@ from circuit_review.core.claims.components import Kind, parse_component
 
 from ..views.circuit import circuit_overview, edge_overview
 from ..views.circuit_edges import Wiring, edge_columns, edge_line, node_lines
-from ..views.comparison import comparison_lists, comparison_overview, ranked_parts, scores_head, scores_line
+from ..views.comparison import (
+    comparison_lists,
+    comparison_overview,
+    ranked_parts,
+    scores_head,
+    scores_line,
+)
 from ..views.keys import tab_line
 from ..views.lines import QUIET, STRONG, Line, Page, clip, line, page, spread
 from ..widgets.lines import Lines
@@ -32,7 +38,9 @@ _TAB_KEYS = [
 class _EdgeTabs(FullScreen):
     """One pane under a row of tabs, some of which are lists of edges that can be searched."""
 
-    def __init__(self, title: str, remark: str, tabs: Sequence[str], lists: dict[str, list[Edge]]) -> None:
+    def __init__(
+        self, title: str, remark: str, tabs: Sequence[str], lists: dict[str, list[Edge]]
+    ) -> None:
         super().__init__()
         self._title, self._remark = title, remark
         self._lists = self.found = lists
@@ -50,18 +58,31 @@ class _EdgeTabs(FullScreen):
         yield from self.bottom()
 
     def _header_lines(self, width: int) -> list[Line]:
-        remark = f'only edges with "{clip(self.query_text, 20)}"' if self.query_text else self._remark
+        remark = (
+            f'only edges with "{clip(self.query_text, 20)}"' if self.query_text else self._remark
+        )
         title = clip(self._title, width - len(remark) - 4, keep_end=True)
         return [spread(line(" ", (title, STRONG)), line((remark, QUIET), " "), width)]
 
     def _tab_lines(self, width: int) -> list[Line]:
-        titles = [f"{tab} {len(self.found[tab]):,}" if tab in self.found else tab for tab in self.tabs]
+        titles = [
+            f"{tab} {len(self.found[tab]):,}" if tab in self.found else tab for tab in self.tabs
+        ]
         return [tab_line(titles, self.tabs.index(self.tab), width)]
 
     def list_page(self, draw: Callable[[Edge], Line], head: Line) -> Page:
         edges = self.found[self.tab]
         if not edges:
-            return page([line(("No edge matches; esc shows them all." if self.query_text else "None.", QUIET))])
+            return page(
+                [
+                    line(
+                        (
+                            "No edge matches; esc shows them all." if self.query_text else "None.",
+                            QUIET,
+                        )
+                    )
+                ]
+            )
         return Page(len(edges), lambda place: draw(edges[place]), range(len(edges)), [head])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -69,7 +90,9 @@ class _EdgeTabs(FullScreen):
 
     def apply_search(self) -> None:
         text = self.query_text.replace(" ", "").replace("→", "->")
-        self.found = {tab: [edge for edge in edges if text in str(edge)] for tab, edges in self._lists.items()}
+        self.found = {
+            tab: [edge for edge in edges if text in str(edge)] for tab, edges in self._lists.items()
+        }
         self.pane.rewind()
 
     def action_turn_tab(self, direction: int) -> None:
@@ -101,7 +124,11 @@ class CircuitScreen(_EdgeTabs):
     BINDINGS = [
         key("enter", "open", "Go to the node; on a node, list all its edges", "open"),
         key("right,l", "sideways(1)", "Go to the next node in the layer; elsewhere, the next tab"),
-        key("left,h", "sideways(-1)", "Go to the previous node in the layer; elsewhere, the previous tab"),
+        key(
+            "left,h",
+            "sideways(-1)",
+            "Go to the previous node in the layer; elsewhere, the previous tab",
+        ),
         key("n", "next_node(1)", "Go to the next strongest node", "next node"),
         key("N", "next_node(-1)", "Go to the previous node by strength"),
         *_TAB_KEYS,
@@ -112,12 +139,21 @@ class CircuitScreen(_EdgeTabs):
     def __init__(self, name: str, circuit: Circuit) -> None:
         wiring = Wiring(circuit)
         lists = {EDGES: wiring.edges, DEAD: [edge for edge in wiring.edges if edge in wiring.dead]}
-        shape = f"{circuit.shape.layers} layers of {circuit.shape.heads} heads" if circuit.shape else ""
-        super().__init__(name, shape, [OVERVIEW, NODE] if wiring.nodes else [OVERVIEW], lists if wiring.edges else {})
+        shape = (
+            f"{circuit.shape.layers} layers of {circuit.shape.heads} heads" if circuit.shape else ""
+        )
+        super().__init__(
+            name,
+            shape,
+            [OVERVIEW, NODE] if wiring.nodes else [OVERVIEW],
+            lists if wiring.edges else {},
+        )
         self.circuit, self.wiring = circuit, wiring
         self._overview = cache(self._draw_overview)
         heads = [node for node in wiring.ranked_nodes if node.kind is Kind.HEAD]
-        self.node = next(iter([*heads, *wiring.ranked_nodes, *wiring.nodes]), parse_component("input"))
+        self.node = next(
+            iter([*heads, *wiring.ranked_nodes, *wiring.nodes]), parse_component("input")
+        )
 
     def _draw_overview(self, width: int, height: int) -> list[Line]:
         if self.circuit.groups:
@@ -134,14 +170,18 @@ class CircuitScreen(_EdgeTabs):
 
     def footer_name(self, action: str) -> str | None:
         if action == "open":
-            return {OVERVIEW: "walk the nodes", NODE: "all its edges"}.get(self.tab, "go to its target")
+            return {OVERVIEW: "walk the nodes", NODE: "all its edges"}.get(
+                self.tab, "go to its target"
+            )
         return super().footer_name(action)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "next_node":
             return self.tab == NODE and bool(self.wiring.ranked_nodes)
         if action == "open":
-            return {OVERVIEW: NODE in self.tabs, NODE: EDGES in self.tabs}.get(self.tab, bool(self.found.get(self.tab)))
+            return {OVERVIEW: NODE in self.tabs, NODE: EDGES in self.tabs}.get(
+                self.tab, bool(self.found.get(self.tab))
+            )
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:
@@ -175,7 +215,10 @@ class CircuitScreen(_EdgeTabs):
         row, column = grid.row_of(self.node), grid.column_of(self.node)
         self.node = min(
             (node for node in self.wiring.nodes if (grid.row_of(node) - row) * steps > 0),
-            key=lambda node: (abs(grid.row_of(node) - row - steps), abs(grid.column_of(node) - column)),
+            key=lambda node: (
+                abs(grid.row_of(node) - row - steps),
+                abs(grid.column_of(node) - column),
+            ),
             default=self.node,
         )
 
@@ -207,7 +250,10 @@ class ComparisonScreen(_EdgeTabs):
         self._overview = cache(self._draw_overview)
 
     def _draw_overview(self, width: int) -> list[Line]:
-        return [*comparison_overview(self.comparison, width), *comparison_lists(self.comparison, width, 3)]
+        return [
+            *comparison_overview(self.comparison, width),
+            *comparison_lists(self.comparison, width, 3),
+        ]
 
     def tab_page(self, width: int, height: int) -> Page:
         if self.tab == OVERVIEW:

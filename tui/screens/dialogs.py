@@ -45,7 +45,9 @@ class Entry(Input):
         super().replace(text if self.password else visible(text), start, end)
 
     def labelled(self, label: str) -> Horizontal:
-        name = Lines(lambda _: [line((("▸ " if self.screen.focused is self else "  ") + label, STRONG))])
+        name = Lines(
+            lambda _: [line((("▸ " if self.screen.focused is self else "  ") + label, STRONG))]
+        )
         return Horizontal(name, self, classes="field")
 
 
@@ -71,10 +73,17 @@ class Viewer(Dialog):
 class Prompt(Dialog):
     """Asks for one line, and closes with it, or with None."""
 
-    BINDINGS = [key("enter", "accept", "Accept", "accept"), key("escape", "leave", "Cancel", "cancel")]
+    BINDINGS = [
+        key("enter", "accept", "Accept", "accept"),
+        key("escape", "leave", "Cancel", "cancel"),
+    ]
 
     def __init__(
-        self, question: str, value: str = "", typed: Callable[[str], object] | None = None, password: bool = False
+        self,
+        question: str,
+        value: str = "",
+        typed: Callable[[str], object] | None = None,
+        password: bool = False,
     ) -> None:
         super().__init__()
         self._question, self._typed, self._entry = question, typed, Entry(value, password=password)
@@ -97,7 +106,11 @@ class Prompt(Dialog):
 class Palette(Prompt):
     """Closes with the chosen action."""
 
-    BINDINGS = [key("down,tab", "move(1)", "Next", "choose"), key("up", "move(-1)", "Previous"), *Prompt.BINDINGS]
+    BINDINGS = [
+        key("down,tab", "move(1)", "Next", "choose"),
+        key("up", "move(-1)", "Previous"),
+        *Prompt.BINDINGS,
+    ]
 
     def __init__(self, shortcuts: list[Shortcut]) -> None:
         super().__init__("Run a command:", typed=self._narrow)
@@ -113,8 +126,15 @@ class Palette(Prompt):
 
     def _matches(self) -> list[Shortcut]:
         text = self._entry.value.lower()
-        named = ((each, re.findall(r"\w+", f"{each.help} {each.name}".lower())) for each in self._shortcuts)
-        found = [each for each, words in named if all(any(w.startswith(t) for w in words) for t in text.split())]
+        named = (
+            (each, re.findall(r"\w+", f"{each.help} {each.name}".lower()))
+            for each in self._shortcuts
+        )
+        found = [
+            each
+            for each, words in named
+            if all(any(w.startswith(t) for w in words) for t in text.split())
+        ]
         return sorted(found, key=lambda each: not each.help.lower().startswith(text))
 
     def _page(self, width: int, height: int) -> Page:

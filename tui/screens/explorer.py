@@ -60,7 +60,9 @@ class ExplorerScreen(TabbedScreen):
         self._editor = file.graph.editor
         self.view = Attribution(file.graph)
         self.view.show(file.work)
-        self._drawn: dict[tuple[str, int, int], list[Line]] = {}  # the tabs that ignore the selection
+        self._drawn: dict[
+            tuple[str, int, int], list[Line]
+        ] = {}  # the tabs that ignore the selection
         self.apply_search()
 
     def on_mount(self) -> None:
@@ -88,7 +90,12 @@ class ExplorerScreen(TabbedScreen):
         head = [self.view.node_head(width, self.query_text)]
         if not shown:
             return page([line(("No node matches; esc shows them all.", QUIET))], head=head)
-        return Page(len(shown), lambda place: self.view.node_line(shown[place], width), range(len(shown)), head)
+        return Page(
+            len(shown),
+            lambda place: self.view.node_line(shown[place], width),
+            range(len(shown)),
+            head,
+        )
 
     def aside_page(self, width: int, height: int) -> Page:
         tab = MAP if self.tab == OVERVIEW else OVERVIEW
@@ -148,7 +155,9 @@ class ExplorerScreen(TabbedScreen):
             self.complain(ReviewError(f"save soon, since no draft can be kept: {error}"))
         self.redraw()
 
-    def _ask_for_text(self, question: str, current: str, change: Callable[[Work, int, str], Work]) -> None:
+    def _ask_for_text(
+        self, question: str, current: str, change: Callable[[Work, int, str], Work]
+    ) -> None:
         node = self.node
         assert node is not None
         shown = visible(redact(current))
@@ -157,7 +166,9 @@ class ExplorerScreen(TabbedScreen):
             if isinstance(text, str) and text != shown:
                 self._change(change(self.file.work, node, scrub(text.strip())))
 
-        self.app.push_screen(Prompt(question.format(safe(self.view.graph.nodes[node].id)), shown), answered)
+        self.app.push_screen(
+            Prompt(question.format(safe(self.view.graph.nodes[node].id)), shown), answered
+        )
 
     def action_pin(self) -> None:
         assert self.node is not None
@@ -188,7 +199,11 @@ class ExplorerScreen(TabbedScreen):
         ask_where_to_save(self, self.file, saved)
 
     def action_revert(self) -> None:
-        confirm(self, "Discard all your unsaved work on this graph?", lambda: self._change(self.file.saved_work))
+        confirm(
+            self,
+            "Discard all your unsaved work on this graph?",
+            lambda: self._change(self.file.saved_work),
+        )
 
     def action_leave(self) -> None:
         if self.file.has_unsaved_work:
@@ -205,7 +220,8 @@ class ExplorerScreen(TabbedScreen):
             if isinstance(path, str) and path.strip():
                 self.tell("Reading the graph…")
                 self.in_background(
-                    lambda: compared(path.strip()), lambda view: self.open_over(lambda: GraphComparisonScreen(view))
+                    lambda: compared(path.strip()),
+                    lambda view: self.open_over(lambda: GraphComparisonScreen(view)),
                 )
 
         self.app.push_screen(Prompt("Compare with the graph in this file:"), answered)
@@ -216,7 +232,9 @@ class ExplorerScreen(TabbedScreen):
         if url:
             self.copy(url)
         else:
-            self.tell("There is no link: only features have one, and only where Neuronpedia lists their transcoders.")
+            self.tell(
+                "There is no link: only features have one, and only where Neuronpedia lists their transcoders."
+            )
 
     def action_copy(self) -> None:
         assert self.node is not None

@@ -11,7 +11,9 @@ class FullScreen(BaseScreen):
 
     def action_help(self) -> None:
         shortcuts = self.shortcuts()
-        self.app.push_screen(Viewer("Keys", lambda width, _: page(help_lines(self.ABOUT, shortcuts, width))))
+        self.app.push_screen(
+            Viewer("Keys", lambda width, _: page(help_lines(self.ABOUT, shortcuts, width)))
+        )
 
     def apply_search(self) -> None:
         """Narrow the table to the lines that hold `query_text`."""

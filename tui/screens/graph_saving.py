@@ -59,7 +59,9 @@ def ask_before_leaving(screen: BaseScreen, file: GraphFile, leave: Callable[[], 
             leave()
         elif answer == "keep":
             try:
-                file.change(file.work)  # an earlier draft may have failed, or another console replaced it
+                file.change(
+                    file.work
+                )  # an earlier draft may have failed, or another console replaced it
             except ReviewError as error:
                 screen.complain(error)
             else:

@@ -19,7 +19,10 @@ class LabScreen(FullScreen):
         key("right,l", "nudge(1)", "Raise the setting", "raise"),
         key("left,h", "nudge(-1)", "Lower the setting", "lower"),
         key("p,tab", "next_preset", "Load the next preset", "next preset"),
-        *(key(str(n), f"preset({n})", f"Load the preset: {name}") for n, name in enumerate(PRESETS, 1)),
+        *(
+            key(str(n), f"preset({n})", f"Load the preset: {name}")
+            for n, name in enumerate(PRESETS, 1)
+        ),
         key("0", "preset(0)", "Go back to the plain system", "reset"),
         *LAST,
     ]
@@ -35,8 +38,16 @@ class LabScreen(FullScreen):
 
     def _page(self, width: int, height: int) -> Page:
         name = next((name for name, (lab, *_) in PRESETS.items() if lab == self.lab), None)
-        lines = [*knob_lines(self.lab), heading("Output in each run", width), *result_lines(self.lab, width)]
-        return page(lines, range(len(KNOBS)), [heading("Lab", width, DISCLAIMER), *lesson_lines(name, width)])
+        lines = [
+            *knob_lines(self.lab),
+            heading("Output in each run", width),
+            *result_lines(self.lab, width),
+        ]
+        return page(
+            lines,
+            range(len(KNOBS)),
+            [heading("Lab", width, DISCLAIMER), *lesson_lines(name, width)],
+        )
 
     def action_nudge(self, direction: int) -> None:
         self.lab = self.lab.nudged(list(KNOBS)[self.pane.cursor], direction)

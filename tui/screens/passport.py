@@ -22,7 +22,11 @@ class PassportScreen(FullScreen):
 
     def __init__(self, name: str, passport: Passport) -> None:
         super().__init__()
-        self.pane = Pane(lambda width, _: page(passport_lines(passport, min(width, 120)), head=[heading(name, width)]))
+        self.pane = Pane(
+            lambda width, _: page(
+                passport_lines(passport, min(width, 120)), head=[heading(name, width)]
+            )
+        )
 
     def compose(self) -> ComposeResult:
         yield self.pane

@@ -82,7 +82,9 @@ class QueueScreen(FullScreen):
 
     def _take(self, entries: list[Entry]) -> None:
         self.entries |= {entry.path: entry for entry in entries}
-        self._longest_name = max([self._longest_name, *(len(self._name_of(entry)) for entry in entries)])
+        self._longest_name = max(
+            [self._longest_name, *(len(self._name_of(entry)) for entry in entries)]
+        )
         self._header = (0, [])
         self.apply_search()
 
@@ -96,14 +98,24 @@ class QueueScreen(FullScreen):
     def apply_search(self) -> None:
         """Once the reviewer has chosen a bundle, the cursor stays on it however the list moves."""
         kept = self.selected.path if self.selected and self._has_moved else None
-        self.shown = sorted(filter(_FILTERS[self.filter], self.entries.values()), key=_ORDERS[self.order])
+        self.shown = sorted(
+            filter(_FILTERS[self.filter], self.entries.values()), key=_ORDERS[self.order]
+        )
         if self.query_text:
             self.shown = [entry for entry in self.shown if self.query_text in self._searched(entry)]
-        self.pane.cursor = next((place for place, entry in enumerate(self.shown) if entry.path == kept), 0)
+        self.pane.cursor = next(
+            (place for place, entry in enumerate(self.shown) if entry.path == kept), 0
+        )
 
     def _searched(self, entry: Entry) -> str:
         return " ".join(
-            (self._name_of(entry), entry.status, *entry.failing_gates, entry.level_text, entry.signoff)
+            (
+                self._name_of(entry),
+                entry.status,
+                *entry.failing_gates,
+                entry.level_text,
+                entry.signoff,
+            )
         ).lower()
 
     def _header_lines(self, width: int) -> list[Line]:
@@ -115,10 +127,15 @@ class QueueScreen(FullScreen):
     def _table_page(self, width: int, height: int) -> Page:
         table, shown = QueueTable(self._longest_name, width), self.shown
         if not shown:
-            hint = "No bundle matches; esc shows them all." if self.entries else "Looking for bundles…"
+            hint = (
+                "No bundle matches; esc shows them all." if self.entries else "Looking for bundles…"
+            )
             return page([line((hint, QUIET))], head=[table.head()])
         return Page(
-            len(shown), lambda n: table.row(shown[n], self._name_of(shown[n])), range(len(shown)), [table.head()]
+            len(shown),
+            lambda n: table.row(shown[n], self._name_of(shown[n])),
+            range(len(shown)),
+            [table.head()],
         )
 
     def _preview_lines(self, width: int) -> list[Line]:
@@ -170,8 +187,15 @@ class QueueScreen(FullScreen):
         def closed(signed: object) -> None:
             if not isinstance(signed, str):
                 return
-            self.in_background(lambda: self.queue.check_now(entry.path), lambda fresh: self._take([fresh]))
-            if self._seek(1, lambda other: other.needs_attention and other.can_be_signed and other.path != entry.path):
+            self.in_background(
+                lambda: self.queue.check_now(entry.path), lambda fresh: self._take([fresh])
+            )
+            if self._seek(
+                1,
+                lambda other: (
+                    other.needs_attention and other.can_be_signed and other.path != entry.path
+                ),
+            ):
                 self.action_open(f"{signed} This is the next bundle.")
             else:
                 self.tell(f"{signed} No other bundle here awaits a decision.")

@@ -37,10 +37,17 @@ class ReplayDialog(Dialog):
         pairs = [
             ("loads", str(model) + ("" if model.is_folder else "; downloaded unless cached")),
             ("safety", "safetensors only, with no remote code"),
-            ("compares", f"{len(claim.table.values)} columns on {len(claim.table.labels['pair_id'])} pairs"),
+            (
+                "compares",
+                f"{len(claim.table.values)} columns on {len(claim.table.labels['pair_id'])} pairs",
+            ),
         ]
         progress = line(meter(self._stage[1], 30), " ", self._stage[0]) if self._stage else []
-        return [*wrap(f"Replay {self._row_name}", width, STRONG)[:1], *facts(pairs, width, 10), progress]
+        return [
+            *wrap(f"Replay {self._row_name}", width, STRONG)[:1],
+            *facts(pairs, width, 10),
+            progress,
+        ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "start" or self._stage is None

@@ -14,7 +14,13 @@ from circuit_review.core.review.result import Review
 from circuit_review.core.signoff.drafts import Draft, discard_draft, save_draft
 from circuit_review.core.signoff.keys import Key, find_key, git_identity
 from circuit_review.core.signoff.record import Decision
-from circuit_review.core.signoff.sign import BundleChangedError, Request, Signed, approval_obstacle, sign_bundle
+from circuit_review.core.signoff.sign import (
+    BundleChangedError,
+    Request,
+    Signed,
+    approval_obstacle,
+    sign_bundle,
+)
 from circuit_review.core.signoff.ssh import LockedKeyError, Secret
 from circuit_review.core.signoff.types import Signoff
 from circuit_review.core.wording import counted
@@ -41,7 +47,9 @@ class RejectionsDialog(Viewer):
 
     def __init__(self, rejections: list[Signoff], review: Review) -> None:
         question = f"Do the changes answer {'this rejection' if len(rejections) == 1 else 'these rejections'}?"
-        super().__init__(question, lambda width, _: page(rejection_lines(rejections, review, width)))
+        super().__init__(
+            question, lambda width, _: page(rejection_lines(rejections, review, width))
+        )
 
     def action_answer(self, ends_them: bool) -> None:
         self.close_with(ends_them)
@@ -78,19 +86,28 @@ class SignDialog(Dialog):
     def on_mount(self) -> None:
         def found(result: tuple[Key | None, str]) -> None:
             self._key, self._is_busy = result[0], False
-            self._key_text = self._key.name if self._key else "none found, so the record will be UNSIGNED"
+            self._key_text = (
+                self._key.name if self._key else "none found, so the record will be UNSIGNED"
+            )
             if not self._fields[0].value:
                 self._fields[0].insert_text_at_cursor(result[1])
 
         self.set_focus(self._fields[0])
-        self.in_background(lambda: (find_key(self._path, self._settings.key), git_identity()), found, self.close_with)
+        self.in_background(
+            lambda: (find_key(self._path, self._settings.key), git_identity()),
+            found,
+            self.close_with,
+        )
 
     def _summary(self, width: int) -> list[Line]:
         review, replays = self._opened.inspection.review, self._opened.replays
         levels = Counter(row.level_text for row in review.rows)
         text, colour = verdict(review.status)
         pairs = [
-            ("  levels", "; ".join(f"{level} ({counted(count, 'row')})" for level, count in levels.items())),
+            (
+                "  levels",
+                "; ".join(f"{level} ({counted(count, 'row')})" for level, count in levels.items()),
+            ),
             ("  model", overall(review, replays)),
             ("  row notes", ", ".join(self._draft.row_notes)[:120] or "none"),
             ("  key", scrub(self._key_text)),
@@ -100,7 +117,12 @@ class SignDialog(Dialog):
             *wrap(review.summary, width, lead=line((f"  {text:<10}", f"{STRONG} {colour}"))),
             *wrap(str(review.bundle_digest), width, QUIET, "  "),
             *facts(pairs, width, 12),
-            *wrap("A sign-off covers exactly these bytes, and authorises no release.", width, QUIET, "  "),
+            *wrap(
+                "A sign-off covers exactly these bytes, and authorises no release.",
+                width,
+                QUIET,
+                "  ",
+            ),
             *self._rejection_warning(width),
             [],
         ]
@@ -115,7 +137,10 @@ class SignDialog(Dialog):
         return [line((clip(text, width), BAD))]
 
     def _decisions(self, width: int) -> list[Line]:
-        lines: list[Line] = [[], *(wrap(f"Approve: {self._obstacle}", width, QUIET, "  ") if self._obstacle else [])]
+        lines: list[Line] = [
+            [],
+            *(wrap(f"Approve: {self._obstacle}", width, QUIET, "  ") if self._obstacle else []),
+        ]
         for choice in self._choices:
             chosen = choice == self._choice
             marker, style = ("▸ ", f"{STRONG} reverse") if chosen else ("  ", STRONG)
@@ -157,7 +182,9 @@ class SignDialog(Dialog):
         name, note = (field.value for field in self._fields)
         review = self._opened.inspection.review
         request = Request(decision, name, note, self._draft.row_notes, review.bundle_digest)
-        revised = [each for each in self._opened.signoffs.rejections_by_others(name) if each.is_revised]
+        revised = [
+            each for each in self._opened.signoffs.rejections_by_others(name) if each.is_revised
+        ]
 
         def answered(ends_them: object) -> None:
             if ends_them is not None:
@@ -192,15 +219,23 @@ class SignDialog(Dialog):
             if isinstance(error, BundleChangedError):
                 self.close_with(error)
             elif isinstance(error, LockedKeyError):
-                self.app.push_screen(Prompt(f"{error}:", password=True), partial(unlocked, error.secret))
+                self.app.push_screen(
+                    Prompt(f"{error}:", password=True), partial(unlocked, error.secret)
+                )
             else:
                 self.complain(error)
 
         options, store = self._settings.options, self._settings.store
-        self.in_background(lambda: sign_bundle(self._path, request, options, store, self._key, secrets), signed, failed)
+        self.in_background(
+            lambda: sign_bundle(self._path, request, options, store, self._key, secrets),
+            signed,
+            failed,
+        )
 
     def action_leave(self) -> None:
-        if not (self._is_busy and self._choice):  # a record under way will be written, so its outcome must be seen
+        if not (
+            self._is_busy and self._choice
+        ):  # a record under way will be written, so its outcome must be seen
             super().action_leave()
 
 

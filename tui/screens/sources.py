@@ -18,22 +18,37 @@ from .base import BaseScreen
 from .dialogs import Viewer
 
 
-def view_json(screen: BaseScreen, inspection: Inspection, file: str, pointer: str, line: int | None) -> None:
+def view_json(
+    screen: BaseScreen, inspection: Inspection, file: str, pointer: str, line: int | None
+) -> None:
     document = inspection.judgement.documents.get(file)
-    if document is None or (line and not pointer):  # a secret's line, or a file that was never parsed
-        screen.tell("This place is not shown, since it may hold private text; e opens it in your editor.")
+    if document is None or (
+        line and not pointer
+    ):  # a secret's line, or a file that was never parsed
+        screen.tell(
+            "This place is not shown, since it may hold private text; e opens it in your editor."
+        )
         return
     top = excerpt(document, pointer, 80)[1] - 8
     title = f"{file}:{line}" if line else file
-    screen.app.push_screen(Viewer(title, lambda width, _: page(excerpt(document, pointer, width)[0]), top))
+    screen.app.push_screen(
+        Viewer(title, lambda width, _: page(excerpt(document, pointer, width)[0]), top)
+    )
 
 
 def edit_file(
-    screen: BaseScreen, bundle: str, inspection: Inspection, file: str, pointer: str, line: int | None
+    screen: BaseScreen,
+    bundle: str,
+    inspection: Inspection,
+    file: str,
+    pointer: str,
+    line: int | None,
 ) -> None:
     path = os.path.realpath(os.path.join(bundle, file))
     if not os.path.isfile(path) or not is_inside(path, bundle):
-        screen.complain(ReviewError(f"{file} is not a file in the bundle, so there is nothing to open"))
+        screen.complain(
+            ReviewError(f"{file} is not a file in the bundle, so there is nothing to open")
+        )
         return
     if line is None and file in inspection.judgement.texts:
         line = Locator(inspection.judgement.texts[file]).line(

@@ -23,7 +23,10 @@ TAB_KEYS = [
 
 
 def tab_keys(tabs: tuple[str, ...]) -> list[Binding]:
-    return [key(str(number + 1), f"show_tab({number})", f"Show the tab: {tab}") for number, tab in enumerate(tabs)]
+    return [
+        key(str(number + 1), f"show_tab({number})", f"Show the tab: {tab}")
+        for number, tab in enumerate(tabs)
+    ]
 
 
 class TabbedScreen(FullScreen):
@@ -58,7 +61,11 @@ class TabbedScreen(FullScreen):
         raise NotImplementedError
 
     def footer_name(self, action: str) -> str | None:
-        return "back to table" if action == "zoom" and self.pane is self.detail else super().footer_name(action)
+        return (
+            "back to table"
+            if action == "zoom" and self.pane is self.detail
+            else super().footer_name(action)
+        )
 
     def tab_title(self, tab: str) -> str:
         return tab
@@ -76,7 +83,12 @@ class TabbedScreen(FullScreen):
     def redraw(self) -> None:
         width, height = self.app.size
         self.set_class(width >= WIDE, "wide")
-        lines = max(min(self.table_length() + 1, int(height * (0.55 if width >= WIDE else self.TABLE_SHARE))), 2)
+        lines = max(
+            min(
+                self.table_length() + 1, int(height * (0.55 if width >= WIDE else self.TABLE_SHARE))
+            ),
+            2,
+        )
         self.table.set_height(lines)
         super().redraw()
 

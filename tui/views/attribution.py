@@ -35,7 +35,9 @@ class Attribution:
     def show(self, work: Work) -> None:
         graph = self.graph
         self.annotations = graph.editor.annotations(work, graph.notes.metadata)
-        self._groups = {node: title for title, members in self.annotations.supernodes for node in members}
+        self._groups = {
+            node: title for title, members in self.annotations.supernodes for node in members
+        }
         pins = frozenset(self.annotations.pins)
         if pins != self.pins:
             self.pins = pins
@@ -74,7 +76,9 @@ class Attribution:
 
     def _searched_text(self, node: int) -> str:
         about = self.graph.nodes[node]
-        return " ".join([about.id, self.name(node), about.type, about.kind, self.group(node), self.note(node)]).lower()
+        return " ".join(
+            [about.id, self.name(node), about.type, about.kind, self.group(node), self.note(node)]
+        ).lower()
 
     def _arrows(self, node: int, forward: bool) -> Sequence[Arrow]:
         """The largest positive weight stands out: an inhibitor is never drawn as the main support."""
@@ -91,7 +95,11 @@ class Attribution:
 
     def details(self, node: int) -> list[str]:
         about = self.graph.nodes[node]
-        details = [] if about.kind == EMBEDDING else [f"layer {about.layer}", f"position {about.position}"]
+        details = (
+            []
+            if about.kind == EMBEDDING
+            else [f"layer {about.layer}", f"position {about.position}"]
+        )
         if self.note(node):
             details.append(f"note: {safe(self.note(node))}")
         return details
@@ -103,17 +111,27 @@ class Attribution:
             (f"{len(graph.nodes):,} nodes, {graph.link_count:,} links ", QUIET),
         )
         name = clip(title, width - width_of(state) - 3, keep_end=True)
-        lines = [spread(line(" ", (name, STRONG)), state, width), graph_score_line("pruned graph", graph, width)]
+        lines = [
+            spread(line(" ", (name, STRONG)), state, width),
+            graph_score_line("pruned graph", graph, width),
+        ]
         if not graph.scores:
             return lines
         if not self.pins:
-            return [*lines, line(_subject("no pins"), ("p pins a node, to score a circuit of your own", QUIET))]
+            return [
+                *lines,
+                line(_subject("no pins"), ("p pins a node, to score a circuit of your own", QUIET)),
+            ]
 
         whose = "the file's" if self.pins == set(graph.notes.pins) else "your"
         subject = f"{whose} {counted(len(self.pins), 'pin')}"
         if not self._pinned_scores or not self._baseline:
             return [*lines, line(_subject(subject), ("no score", WARN))]
-        return [*lines, _score_line(subject, graph, self._pinned_scores, width), _baseline_line(self._baseline)]
+        return [
+            *lines,
+            _score_line(subject, graph, self._pinned_scores, width),
+            _baseline_line(self._baseline),
+        ]
 
     def node_head(self, width: int, search: str) -> Line:
         titles = f"  {'influence':<17}{'kind':<11}{'node':<{_id_width(width)}} label"
@@ -167,7 +185,9 @@ def _subject(text: str) -> tuple[str, str]:
 
 
 def _figures(scores: Scores | Baseline) -> str:
-    return f"replacement {scores.replacement_score:.3f}  completeness {scores.completeness_score:.3f} "
+    return (
+        f"replacement {scores.replacement_score:.3f}  completeness {scores.completeness_score:.3f} "
+    )
 
 
 def _id_width(width: int) -> int:

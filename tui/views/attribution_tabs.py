@@ -8,7 +8,20 @@ from circuit_review.core.evidence.node_kinds import EMBEDDING, ERROR_NODE, FEATU
 from .attribution import Attribution
 from .diagram import Arrow, shape_of
 from .layered import MOST_ARROWS, layered
-from .lines import ACCENT, QUIET, STRONG, WARN, Line, clip, heading, line, number, safe, spread, wrap
+from .lines import (
+    ACCENT,
+    QUIET,
+    STRONG,
+    WARN,
+    Line,
+    clip,
+    heading,
+    line,
+    number,
+    safe,
+    spread,
+    wrap,
+)
 
 _MOST_LOGITS = 10
 _MOST_STEPS = 40
@@ -32,8 +45,12 @@ def overview_lines(view: Attribution, width: int) -> list[Line]:
     features = graph.of_kind(FEATURE)
     drivers = [node for node in features if effect[node] > 0][:3]
     drivers += [node for node in graph.of_kind(EMBEDDING) if effect[node] > 0][:2]
-    inhibitors = sorted((node for node in features if effect[node] < 0), key=lambda node: effect[node])
-    unexplained = f"{1 - graph.scores.replacement_score:.0%} of all influence starts at an error node"
+    inhibitors = sorted(
+        (node for node in features if effect[node] < 0), key=lambda node: effect[node]
+    )
+    unexplained = (
+        f"{1 - graph.scores.replacement_score:.0%} of all influence starts at an error node"
+    )
     sections = (
         ("What drives it", "at right, the direct weight on the top logit", drivers),
         ("What holds it back", "", inhibitors[:2]),
@@ -94,8 +111,15 @@ def circuit_lines(view: Attribution, width: int, height: int) -> list[Line]:
     sections.append(("Pinned, in no group", [node for node in pins if not view.group(node)]))
     lines = _drawing(view, pins, width, height) or []
     if not view.graph.features_among(pins):
-        lines += wrap("No feature is pinned. Press p on one to pin it, and watch the pinned score.", width)
-        sections.append(("Our own top five, which pack claims where no feature is pinned", top_features(view.graph)))
+        lines += wrap(
+            "No feature is pinned. Press p on one to pin it, and watch the pinned score.", width
+        )
+        sections.append(
+            (
+                "Our own top five, which pack claims where no feature is pinned",
+                top_features(view.graph),
+            )
+        )
     for title, members in sections:
         if members:
             lines.append(heading(safe(title), width))

@@ -10,7 +10,16 @@ from circuit_review.core.wording import counted
 
 from .circuit_edges import Wiring, edge_name, score_column
 from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, heading, line, safe, wrap
-from .model_map import LABEL_WIDTH, Grid, beside, first_that_fit, map_lines, note, widest, with_legend
+from .model_map import (
+    LABEL_WIDTH,
+    Grid,
+    beside,
+    first_that_fit,
+    map_lines,
+    note,
+    widest,
+    with_legend,
+)
 from .plots import Cell
 
 _STRONGEST_NODES = 12
@@ -37,7 +46,9 @@ def edge_overview(wiring: Wiring, chosen_by_score: bool, width: int, height: int
     lines = []
     if chosen_by_score:
         scored = counted(len(wiring.circuit.scores), "edge")
-        lines += wrap(f"The file scores {scored} and chooses none. These are the strongest 1%.", width, WARN)
+        lines += wrap(
+            f"The file scores {scored} and chooses none. These are the strongest 1%.", width, WARN
+        )
     lines += _summary(wiring, width)
     if not wiring.edges:
         return lines
@@ -55,11 +66,19 @@ def node_counts(nodes: tuple[Component, ...]) -> str:
 
 def _summary(wiring: Wiring, width: int) -> list[Line]:
     circuit, count = wiring.circuit, len(wiring.edges)
-    share = f" ({count / circuit.shape.edge_count:.1%} of {circuit.shape.edge_count:,})" if circuit.shape else ""
+    share = (
+        f" ({count / circuit.shape.edge_count:.1%} of {circuit.shape.edge_count:,})"
+        if circuit.shape
+        else ""
+    )
     size = f"{counted(count, 'edge')}{share} among {node_counts(circuit.nodes)}"
     lines = wrap(size if wiring.dead else f"{size}; none is dead", width, STRONG)
     if wiring.dead:
-        lines += wrap(f"{counted(len(wiring.dead), 'dead edge')}: on no path from the input to the logits", width, BAD)
+        lines += wrap(
+            f"{counted(len(wiring.dead), 'dead edge')}: on no path from the input to the logits",
+            width,
+            BAD,
+        )
     reached = Counter(edge.target.input or edge.target.kind for edge in wiring.edges)
     into = [f"{letter} {reached[letter]:,}" for letter in HEAD_INPUTS]
     into += [f"blocks {reached[Kind.MLP]:,}", f"logits {reached[Kind.LOGITS]:,}"]
@@ -101,8 +120,14 @@ def _edge_map(wiring: Wiring, size: int, width: int) -> list[Line]:
             style = BAD
         elif node in strongest:
             style = f"{STRONG} {ACCENT}"
-        cells[node] = (_count_text(count, largest, size if node.kind is Kind.HEAD and size > 1 else 5), style)
-    title = line(("edges at each head", STRONG), (", strongest heads" if strongest else "", f"{STRONG} {ACCENT}"))
+        cells[node] = (
+            _count_text(count, largest, size if node.kind is Kind.HEAD and size > 1 else 5),
+            style,
+        )
+    title = line(
+        ("edges at each head", STRONG),
+        (", strongest heads" if strongest else "", f"{STRONG} {ACCENT}"),
+    )
     return [title, *map_lines(wiring.grid, cells, size, width)]
 
 
@@ -132,7 +157,9 @@ def _flow(wiring: Wiring, size: int) -> list[Line]:
     fewest, half = 10 ** (size - 1), largest // 2
     if largest >= fewest:
         lighter = line(("▒", ACCENT), (f" {fewest:,}-{half:,}  ", QUIET)) if half >= fewest else ""
-        lines.append(line(lighter, ("█", ACCENT), (f" {max(half + 1, fewest):,}-{largest:,}", QUIET)))
+        lines.append(
+            line(lighter, ("█", ACCENT), (f" {max(half + 1, fewest):,}-{largest:,}", QUIET))
+        )
     return lines
 
 
@@ -147,7 +174,13 @@ def _strongest(wiring: Wiring, width: int, height: int) -> list[Line]:
     rows = height - len(lines) - 2
     if rows < 2:
         items = [line(f"  {edge.source} → {edge.target}") for edge in wiring.edges[:20]]
-        return [*lines, line(("strongest", STRONG), first_that_fit(items, width - 9, len(wiring.edges) - len(items)))]
+        return [
+            *lines,
+            line(
+                ("strongest", STRONG),
+                first_that_fit(items, width - 9, len(wiring.edges) - len(items)),
+            ),
+        ]
     across = max((width + _GAP) // (_EDGE_WIDTH + _GAP), 1)
     edges = wiring.edges[: across * rows]
     rows = ceil(len(edges) / across)
@@ -155,12 +188,19 @@ def _strongest(wiring: Wiring, width: int, height: int) -> list[Line]:
     table = items[:rows]
     for first in range(rows, len(items), rows):
         table = beside(table, items[first : first + rows], _GAP)
-    return [*lines, [], heading("Strongest edges", width, f"{len(edges):,} of {len(wiring.edges):,}"), *table]
+    return [
+        *lines,
+        [],
+        heading("Strongest edges", width, f"{len(edges):,} of {len(wiring.edges):,}"),
+        *table,
+    ]
 
 
 def _group_overview(circuit: Circuit, width: int) -> list[Line]:
     grid = Grid.around([circuit])
-    marks = {name: _group_mark(number, len(circuit.groups)) for number, name in enumerate(circuit.groups)}
+    marks = {
+        name: _group_mark(number, len(circuit.groups)) for number, name in enumerate(circuit.groups)
+    }
     held: dict[Component, set[Cell]] = defaultdict(set)
     for name, members in circuit.groups.items():
         for member in members:
@@ -196,4 +236,7 @@ def _group_lines(name: str, mark: Cell, members: tuple[Component, ...], width: i
     if len(positions) == 1 and None not in positions:
         title += f" @{safe(str(members[0].position))}"
         listed = [str(member.node) for member in members]
-    return [*wrap(title, width, STRONG, line(mark, " ")), *wrap(safe(" ".join(listed)), width, lead="  ")]
+    return [
+        *wrap(title, width, STRONG, line(mark, " ")),
+        *wrap(safe(" ".join(listed)), width, lead="  "),
+    ]

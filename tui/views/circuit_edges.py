@@ -78,35 +78,61 @@ def edge_line(wiring: Wiring, edge: Edge) -> Line:
     if score:
         bar = "▆" * max(round(_BAR_WIDTH * abs(score) / wiring.strength(wiring.edges[0])), 1)
     state = ("  dead", BAD) if edge in wiring.dead else " " * 6
-    return line(edge_name(edge), score_column(score), state, "  ", (bar, WARN if score and score < 0 else ACCENT))
+    return line(
+        edge_name(edge),
+        score_column(score),
+        state,
+        "  ",
+        (bar, WARN if score and score < 0 else ACCENT),
+    )
 
 
 def node_lines(wiring: Wiring, node: Component, width: int, height: int) -> list[Line]:
     """The map around one node, with as many of its edges as fit."""
     size = wiring.grid.cell_width(width, 4)
     cells = _neighbour_cells(wiring, node, size)
-    picture = map_lines(wiring.grid, cells, size, width, lambda each, drawn: clickable(drawn, f"select('{each}')"))
+    picture = map_lines(
+        wiring.grid, cells, size, width, lambda each, drawn: clickable(drawn, f"select('{each}')")
+    )
     room = width - widest(picture) - 3
     if wiring.edges and room >= _ROOM_FOR_COLUMNS:
         picture += [[], *_legend(widest(picture))]
-        return beside(picture, [_title(wiring, node, room), *edge_columns(wiring, node, room, height - 1)])
-    details = [_title(wiring, node, width), *_edge_rows(wiring, node, width), *_memberships(wiring, node, width)]
+        return beside(
+            picture, [_title(wiring, node, room), *edge_columns(wiring, node, room, height - 1)]
+        )
+    details = [
+        _title(wiring, node, width),
+        *_edge_rows(wiring, node, width),
+        *_memberships(wiring, node, width),
+    ]
     if wiring.edges and room >= 14:
         picture = beside(picture, [[], *_legend(room)])
     return [*_around_row(picture, wiring.grid.row_of(node), height - len(details)), *details]
 
 
-def edge_columns(wiring: Wiring, node: Component, width: int, height: int | None = None) -> list[Line]:
+def edge_columns(
+    wiring: Wiring, node: Component, width: int, height: int | None = None
+) -> list[Line]:
     """A column for each of the node's inputs, and one for its output."""
     sides = _sides(wiring, node)
     columns: list[Line] = []
     for label, edges in sides.items():
-        items = [line(str(end).ljust(8), _score_or_state(wiring, edge, 7)) for end, edge in _far_ends(label, edges)]
+        items = [
+            line(str(end).ljust(8), _score_or_state(wiring, edge, 7))
+            for end, edge in _far_ends(label, edges)
+        ]
         if height and len(items) >= height:
             kept = max(height - 2, 0)
             items[kept:] = [line((f"+{len(items) - kept:,} more", QUIET))]
-        column = [line((label, STRONG), (f"  {len(edges):,}".ljust(15 - len(label)), QUIET)), *items]
-        columns = beside(columns, column, gap=3 if width >= _ROOM_FOR_COLUMNS else 1) if columns else column
+        column = [
+            line((label, STRONG), (f"  {len(edges):,}".ljust(15 - len(label)), QUIET)),
+            *items,
+        ]
+        columns = (
+            beside(columns, column, gap=3 if width >= _ROOM_FOR_COLUMNS else 1)
+            if columns
+            else column
+        )
     return columns
 
 
@@ -114,7 +140,9 @@ def _sides(wiring: Wiring, node: Component) -> dict[str, list[Edge]]:
     sides = {}
     if node.kind is Kind.HEAD:
         for letter in HEAD_INPUTS:
-            sides[f"{letter} from"] = [edge for edge in wiring.inputs[node] if edge.target.input == letter]
+            sides[f"{letter} from"] = [
+                edge for edge in wiring.inputs[node] if edge.target.input == letter
+            ]
     elif node != EMBEDDING:
         sides["from"] = wiring.inputs[node]
     if node != LOGITS:
@@ -127,7 +155,9 @@ def _far_ends(label: str, edges: Sequence[Edge]) -> list[tuple[Component, Edge]]
 
 
 def _score_or_state(wiring: Wiring, edge: Edge, width: int = 0) -> tuple[str, str]:
-    text, style = ("dead", BAD) if edge in wiring.dead else score_text(wiring.circuit.scores.get(edge))
+    text, style = (
+        ("dead", BAD) if edge in wiring.dead else score_text(wiring.circuit.scores.get(edge))
+    )
     return text.rjust(width), style
 
 
@@ -143,8 +173,13 @@ def _title(wiring: Wiring, node: Component, width: int) -> Line:
 def _edge_rows(wiring: Wiring, node: Component, width: int) -> list[Line]:
     lines = []
     for label, edges in _sides(wiring, node).items() if wiring.edges else ():
-        items = [line(f"  {end} ", _score_or_state(wiring, edge)) for end, edge in _far_ends(label, edges)]
-        lines.append(line((label.rjust(6), STRONG), first_that_fit(items, width - 6) or ("  nothing", QUIET)))
+        items = [
+            line(f"  {end} ", _score_or_state(wiring, edge))
+            for end, edge in _far_ends(label, edges)
+        ]
+        lines.append(
+            line((label.rjust(6), STRONG), first_that_fit(items, width - 6) or ("  nothing", QUIET))
+        )
     return lines
 
 

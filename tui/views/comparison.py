@@ -20,12 +20,22 @@ def comparison_overview(comparison: Comparison, width: int) -> list[Line]:
     lines = []
     for mark, name, circuit in zip(_MARKS[1:], comparison.names, comparison.circuits, strict=True):
         lines += wrap(
-            f"{clip(name, max(width - 42, 16), keep_end=True)}: {_size(circuit)}", width, lead=line(mark, " ")
+            f"{clip(name, max(width - 42, 16), keep_end=True)}: {_size(circuit)}",
+            width,
+            lead=line(mark, " "),
         )
     grid = Grid.around(circuit.shown for circuit in comparison.circuits)
-    cells = {node: mark for mark, nodes in zip(_MARKS, _parts(comparison.nodes), strict=True) for node in nodes}
+    cells = {
+        node: mark
+        for mark, nodes in zip(_MARKS, _parts(comparison.nodes), strict=True)
+        for node in nodes
+    }
     picture = map_lines(grid, cells, grid.cell_width(width, 4 if width > 110 else 3), width)
-    return [*lines, [], *with_legend(picture, lambda room: _counts(comparison, room), width, least=26)]
+    return [
+        *lines,
+        [],
+        *with_legend(picture, lambda room: _counts(comparison, room), width, least=26),
+    ]
 
 
 def ranked_parts(comparison: Comparison) -> dict[str, list[Edge]]:
@@ -45,16 +55,26 @@ def scores_head() -> Line:
 
 
 def scores_line(comparison: Comparison, edge: Edge) -> Line:
-    return line(edge_name(edge), *(line("    ", score_column(each.scores.get(edge))) for each in comparison.circuits))
+    return line(
+        edge_name(edge),
+        *(line("    ", score_column(each.scores.get(edge))) for each in comparison.circuits),
+    )
 
 
 def comparison_lists(comparison: Comparison, width: int, most_edges: int) -> list[Line]:
     lines: list[Line] = []
     edges = ranked_parts(comparison)
     for title, nodes in zip(PARTS, _parts(comparison.nodes), strict=True):
-        lines += [[], heading(title, width), *wrap(" ".join(map(str, nodes)) or "no head or block", width)]
+        lines += [
+            [],
+            heading(title, width),
+            *wrap(" ".join(map(str, nodes)) or "no head or block", width),
+        ]
         if edges.get(title):
-            lines += [scores_head(), *(scores_line(comparison, edge) for edge in edges[title][:most_edges])]
+            lines += [
+                scores_head(),
+                *(scores_line(comparison, edge) for edge in edges[title][:most_edges]),
+            ]
             if len(edges[title]) > most_edges:
                 lines += note(f"and {len(edges[title]) - most_edges:,} more", width)
     return lines
@@ -79,14 +99,26 @@ def _counts(comparison: Comparison, width: int) -> list[Line]:
     columns: dict[str, Overlap[Any]] = {"nodes": comparison.nodes}
     if comparison.edges:
         columns["edges"] = comparison.edges
-    lines = [line((" " * 11 + f"{'nodes':>6}" + (f"{'edges':>9}" if comparison.edges else ""), QUIET))]
+    lines = [
+        line((" " * 11 + f"{'nodes':>6}" + (f"{'edges':>9}" if comparison.edges else ""), QUIET))
+    ]
     sizes = (6, 9)
-    for part, (mark, title) in enumerate(zip(_MARKS, ("shared", "only in A", "only in B"), strict=True)):
-        counts = (f"{len(_parts(each)[part]):>{size},}" for each, size in zip(columns.values(), sizes, strict=False))
+    for part, (mark, title) in enumerate(
+        zip(_MARKS, ("shared", "only in A", "only in B"), strict=True)
+    ):
+        counts = (
+            f"{len(_parts(each)[part]):>{size},}"
+            for each, size in zip(columns.values(), sizes, strict=False)
+        )
         lines.append(line(mark, f" {title:<9}", *counts))
-    shares = (f"{each.jaccard or 0:>{size}.0%}" for each, size in zip(columns.values(), sizes, strict=False))
+    shares = (
+        f"{each.jaccard or 0:>{size}.0%}"
+        for each, size in zip(columns.values(), sizes, strict=False)
+    )
     lines += [line(("  overlap  " + "".join(shares), STRONG)), []]
-    lines += note("Nodes are heads and blocks. Overlap is the shared part of all that either has.", width)
+    lines += note(
+        "Nodes are heads and blocks. Overlap is the shared part of all that either has.", width
+    )
     if not comparison.edges:
         lines += note("A circuit of heads and blocks has no edges to compare.", width)
     return lines

@@ -13,7 +13,11 @@ from .plots import Cell, joined
 
 MISSING = "missing"
 BOX_HEIGHT = 4
-_STRONG_LINE, _PLAIN_LINE, _DASHED_LINE = "━┃┓┗┛┏", "─│╮╰╯╭", "╌╎╮╰╯╭"  # along, upright, two bends down, two up
+_STRONG_LINE, _PLAIN_LINE, _DASHED_LINE = (
+    "━┃┓┗┛┏",
+    "─│╮╰╯╭",
+    "╌╎╮╰╯╭",
+)  # along, upright, two bends down, two up
 
 
 class Shape(NamedTuple):
@@ -86,7 +90,16 @@ class Canvas:
                 row[x : x + size] = [(character, style), ("", style)][:size]
                 x += size
 
-    def box(self, x: int, y: int, width: int, height: int, box: Box, more: Sequence[str] = (), style: str = "") -> None:
+    def box(
+        self,
+        x: int,
+        y: int,
+        width: int,
+        height: int,
+        box: Box,
+        more: Sequence[str] = (),
+        style: str = "",
+    ) -> None:
         """`more` is written under the box's label."""
         shape = shape_of(box.kind)
         top_left, top_right, bottom_left, bottom_right, level, upright = tuple(shape.frame)
@@ -103,12 +116,21 @@ class Canvas:
             self.text(x + 1, bottom, clip(f" ✗ {box.fault} ", inner), f"{STRONG} {BAD}")
         room = inner - 2
         self.text(x + 2, y + 1, clip(box.title, room, keep_end=True), STRONG)
-        wrapped = [part for text in (box.label, *more) for part in textwrap.wrap(text, max(room, 1))]
+        wrapped = [
+            part for text in (box.label, *more) for part in textwrap.wrap(text, max(room, 1))
+        ]
         last = height - BOX_HEIGHT  # the last row takes all that is left, and clips it
         for row, text in enumerate([*wrapped[:last], " ".join(wrapped[last:])], y + 2):
             self.text(x + 2, row, clip(text, room))
 
-    def arrow(self, arrow: Arrow, start: tuple[int, int], end: tuple[int, int], track: int, head: bool = True) -> None:
+    def arrow(
+        self,
+        arrow: Arrow,
+        start: tuple[int, int],
+        end: tuple[int, int],
+        track: int,
+        head: bool = True,
+    ) -> None:
         """From `start` along to the column `track`, up or down it, and on to `end`."""
         left, start_row = start
         right, end_row = end
@@ -116,7 +138,10 @@ class Canvas:
         steps = {(x, start_row): glyphs[0] for x in range(left, track)}
         steps |= {(x, end_row): glyphs[0] for x in range(track, right + 1)}
         if start_row != end_row:
-            steps |= {(track, y): glyphs[1] for y in range(min(start_row, end_row), max(start_row, end_row))}
+            steps |= {
+                (track, y): glyphs[1]
+                for y in range(min(start_row, end_row), max(start_row, end_row))
+            }
             bends = glyphs[2:4] if start_row < end_row else glyphs[4:]
             steps[track, start_row] = bends[0]
             steps[track, end_row] = bends[1]

@@ -4,7 +4,22 @@ from circuit_review.core.evidence.graphs.compare import FeaturePair, compare_gra
 from circuit_review.core.evidence.graphs.explore import prompt
 
 from .attribution import Attribution, graph_score_line
-from .lines import ACCENT, GOOD, QUIET, STRONG, WARN, Line, Page, clip, fit, line, page, safe, width_of, wrap
+from .lines import (
+    ACCENT,
+    GOOD,
+    QUIET,
+    STRONG,
+    WARN,
+    Line,
+    Page,
+    clip,
+    fit,
+    line,
+    page,
+    safe,
+    width_of,
+    wrap,
+)
 from .plots import meter
 
 _BAR = 8
@@ -21,7 +36,9 @@ class TwoGraphs:
             "Only in B": comparison.only_second,
         }
         leaders = [pairs[0] for pairs in self.sections.values() if pairs]
-        self._largest = max((share for pair in leaders for share in pair.shares), default=0.0) or 1.0
+        self._largest = (
+            max((share for pair in leaders for share in pair.shares), default=0.0) or 1.0
+        )
 
     def header(self, width: int) -> list[Line]:
         lines = []
@@ -30,10 +47,22 @@ class TwoGraphs:
             if prompt(view.graph):
                 lines.append(line("   ", clip(safe(prompt(view.graph)), width - 4)))
             if view.logits:
-                lines.append(line(("   top logit        ", QUIET), clip(view.label(view.logits[0]), width - 21)))
+                lines.append(
+                    line(
+                        ("   top logit        ", QUIET),
+                        clip(view.label(view.logits[0]), width - 21),
+                    )
+                )
             lines.append(graph_score_line("  pruned graph", view.graph, width))
         if self._comparison.overlap is not None:
-            lines.append(line((f" {self._comparison.overlap:.1%} of the features' influence overlaps.", STRONG)))
+            lines.append(
+                line(
+                    (
+                        f" {self._comparison.overlap:.1%} of the features' influence overlaps.",
+                        STRONG,
+                    )
+                )
+            )
         for note in self._comparison.notes:
             lines += wrap(note, width, WARN, lead=" ")
         return lines
@@ -42,8 +71,15 @@ class TwoGraphs:
         pairs = self.sections[section]
         if not pairs:
             return page([line(("No feature is listed here.", QUIET))])
-        head = line((f"{'  share in A':<{_BAR + 9}}{'  share in B':<{_BAR + 9}}{'node':<17}label", QUIET))
-        return Page(len(pairs), lambda place: self._pair_line(pairs[place], width), range(len(pairs)), [head])
+        head = line(
+            (f"{'  share in A':<{_BAR + 9}}{'  share in B':<{_BAR + 9}}{'node':<17}label", QUIET)
+        )
+        return Page(
+            len(pairs),
+            lambda place: self._pair_line(pairs[place], width),
+            range(len(pairs)),
+            [head],
+        )
 
     def _pair_line(self, pair: FeaturePair, width: int) -> Line:
         start = line()
@@ -54,7 +90,12 @@ class TwoGraphs:
                 continue
             present.append((view, use.node))
             pin = "◆" if use.node in view.pins else " "
-            start += line((pin, GOOD), f"{use.share:>6.1%} ", meter(use.share / self._largest, _BAR, ACCENT), " ")
+            start += line(
+                (pin, GOOD),
+                f"{use.share:>6.1%} ",
+                meter(use.share / self._largest, _BAR, ACCENT),
+                " ",
+            )
         view, node = present[0]
         start += line(fit(safe(view.graph.nodes[node].id), 16, keep_end=True), " ")
         names = [each.label(number) for each, number in present if each.name(number)]

@@ -24,7 +24,11 @@ def clickable(segments: Line, action: str) -> Line:
 
 def footer_line(shortcuts: Sequence[Shortcut], width: int) -> Line:
     """The last two, help and the way out, always stay; the others give way from the end."""
-    items = [clickable(line(" ", (s.keys[0], STRONG), f" {s.name} "), s.action) for s in shortcuts if s.in_footer]
+    items = [
+        clickable(line(" ", (s.keys[0], STRONG), f" {s.name} "), s.action)
+        for s in shortcuts
+        if s.in_footer
+    ]
     while len(items) > 2 and sum(map(width_of, items)) > width:
         del items[-3]
     return line(*items)
@@ -32,7 +36,9 @@ def footer_line(shortcuts: Sequence[Shortcut], width: int) -> Line:
 
 def tab_line(titles: Sequence[str], chosen: int, width: int) -> Line:
     def tab(index: int) -> Line:
-        title = (f"[{titles[index]}]", f"{STRONG} reverse") if index == chosen else f" {titles[index]} "
+        title = (
+            (f"[{titles[index]}]", f"{STRONG} reverse") if index == chosen else f" {titles[index]} "
+        )
         return clickable(line(("─", QUIET), title), f"show_tab({index})")
 
     tabs = [tab(index) for index in range(len(titles))]
@@ -47,7 +53,9 @@ def tab_line(titles: Sequence[str], chosen: int, width: int) -> Line:
 def help_lines(about: str, shortcuts: Sequence[Shortcut], width: int) -> list[Line]:
     lines = [*wrap(about, width), []]
     for shortcut in shortcuts:
-        text, style = (shortcut.help, "") if shortcut.works_now else (f"{shortcut.help} (not here)", QUIET)
+        text, style = (
+            (shortcut.help, "") if shortcut.works_now else (f"{shortcut.help} (not here)", QUIET)
+        )
         lines += wrap(text, width, style, key_names(shortcut))
     return lines
 

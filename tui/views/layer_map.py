@@ -33,14 +33,18 @@ def map_lines(graph: Graph, selected: int | None, width: int, height: int) -> li
             is_selected = has_selection and selected_cell == (row, column)
             drawn.append(("▸", STRONG) if is_selected else (" ", colour))
             drawn.append((shade(value / largest) * (cell_width - 1), colour))
-        return line(("│", QUIET), joined(drawn), " " * (side_width - cell_width * len(cells.positions)))
+        return line(
+            ("│", QUIET), joined(drawn), " " * (side_width - cell_width * len(cells.positions))
+        )
 
     lines = [_titles(side_width)]
     for row in reversed(range(len(cells.layers))):
         name = f"{_band_name(cells.layers[row]):>6} "
         explained = side(cells.explained, row, ACCENT, not error_is_selected)
         errors = side(cells.error, row, WARN, error_is_selected)
-        share = f"{cells.error[row].sum() / cells.error.sum():>5.0%}" if cells.error[row].any() else ""
+        share = (
+            f"{cells.error[row].sum() / cells.error.sum():>5.0%}" if cells.error[row].any() else ""
+        )
         lines.append(line((name, QUIET), explained, errors, (share, WARN)))
 
     positions = [band[0] for band in cells.positions]
@@ -71,4 +75,6 @@ def _band_name(layers: list[int]) -> str:
 
 def _token_legend(graph: Graph, positions: list[int]) -> str:
     tokens = {position: token_at(graph, position) for position in positions}
-    return "  ".join(f"{position}:{token.strip() or '_'}" for position, token in tokens.items() if token)
+    return "  ".join(
+        f"{position}:{token.strip() or '_'}" for position, token in tokens.items() if token
+    )

@@ -36,7 +36,9 @@ class _Rows(NamedTuple):
     ports: dict[_Hop, _Ports]
 
 
-def layered(boxes: Sequence[Box], arrows: Sequence[Arrow], width: int, height: int) -> list[Line] | None:
+def layered(
+    boxes: Sequence[Box], arrows: Sequence[Arrow], width: int, height: int
+) -> list[Line] | None:
     """None if the graph cannot be drawn clearly in this room."""
     if not boxes or max(len(boxes), len(arrows)) > MOST_ARROWS:
         return None
@@ -62,26 +64,34 @@ def layered(boxes: Sequence[Box], arrows: Sequence[Arrow], width: int, height: i
     for depth, column in enumerate(columns):
         for slot in column:
             if slot < len(boxes):
-                canvas.box(lefts[depth], rows.tops[slot], box_width, rows.heights[slot], boxes[slot])
+                canvas.box(
+                    lefts[depth], rows.tops[slot], box_width, rows.heights[slot], boxes[slot]
+                )
         gutter_left = lefts[depth] + box_width
         for hop in leaving[depth]:
             track = gutters[depth].index(hop) if hop in gutters[depth] else 0
             start = (gutter_left if hop.left < len(boxes) else lefts[depth], rows.ports[hop].start)
             end = (lefts[depth + 1] - 1, rows.ports[hop].end)
-            canvas.arrow(arrows[hop.arrow], start, end, gutter_left + 1 + track, head=hop.right < len(boxes))
+            canvas.arrow(
+                arrows[hop.arrow], start, end, gutter_left + 1 + track, head=hop.right < len(boxes)
+            )
     return canvas.lines()
 
 
 def _depths(box_count: int, arrows: Sequence[Arrow]) -> dict[int, int]:
     """Each box's column."""
-    sources = {box: [arrow.source for arrow in arrows if arrow.target == box] for box in range(box_count)}
+    sources = {
+        box: [arrow.source for arrow in arrows if arrow.target == box] for box in range(box_count)
+    }
     depth = dict.fromkeys(range(box_count), 0)
     order = list(TopologicalSorter(sources).static_order())
     for box in order:
         depth[box] = max((depth[source] + 1 for source in sources[box]), default=0)
     for box in order:
         if not sources[box]:  # it stands next to its first target
-            depth[box] = min((depth[arrow.target] - 1 for arrow in arrows if arrow.source == box), default=0)
+            depth[box] = min(
+                (depth[arrow.target] - 1 for arrow in arrows if arrow.source == box), default=0
+            )
     return depth
 
 
@@ -93,12 +103,17 @@ def _columns(box_count: int, arrows: Sequence[Arrow]) -> tuple[list[list[int]], 
         crossed = range(depth[arrow.source] + 1, depth[arrow.target])
         slots = dict(enumerate(crossed, start=len(depth)))
         depth |= slots
-        hops += [_Hop(number, left, right) for left, right in pairwise([arrow.source, *slots, arrow.target])]
+        hops += [
+            _Hop(number, left, right)
+            for left, right in pairwise([arrow.source, *slots, arrow.target])
+        ]
 
     columns: list[list[int]] = [[] for _ in range(max(depth.values()) + 1)]
     for slot, column in depth.items():
         columns[column].append(slot)
-    for before, after in pairwise(columns):  # a slot stands level with its sources, so that few lines cross
+    for before, after in pairwise(
+        columns
+    ):  # a slot stands level with its sources, so that few lines cross
         level = {}
         for slot in after:
             source_places = [before.index(hop.left) for hop in hops if hop.right == slot]
@@ -117,8 +132,12 @@ def _stack(columns: list[list[int]], hops: list[_Hop], box_count: int) -> _Rows:
     for column in columns:
         top = 0
         for slot in column:
-            outgoing = sorted((hop for hop in hops if hop.left == slot), key=lambda hop: rank[hop.right])
-            incoming = sorted((hop for hop in hops if hop.right == slot), key=lambda hop: rank[hop.left])
+            outgoing = sorted(
+                (hop for hop in hops if hop.left == slot), key=lambda hop: rank[hop.right]
+            )
+            incoming = sorted(
+                (hop for hop in hops if hop.right == slot), key=lambda hop: rank[hop.left]
+            )
             if slot < box_count:
                 first_row = top + 1
                 heights[slot] = max(BOX_HEIGHT, len(outgoing) + 2, len(incoming) + 2)
@@ -140,7 +159,9 @@ def _tracks(hops: list[_Hop], ports: dict[_Hop, _Ports]) -> list[_Hop]:
         start, end = ports[hop]
         return -start if start < end else start
 
-    bending = sorted((hop for hop in hops if ports[hop].start != ports[hop].end), key=fewest_crossings)
+    bending = sorted(
+        (hop for hop in hops if ports[hop].start != ports[hop].end), key=fewest_crossings
+    )
     sorter: TopologicalSorter[_Hop] = TopologicalSorter(dict.fromkeys(bending, ()))
     for hop in bending:
         sorter.add(hop, *(other for other in bending if ports[other].start == ports[hop].end))

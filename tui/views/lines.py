@@ -76,11 +76,18 @@ def wrap(text: str, width: int, style: str = "", lead: Part = "") -> list[Line]:
         rows[-1] += word
         if cell_len(rows[-1].rstrip()) > room:
             rows[-1:] = chop_cells(rows[-1], room)
-    return [line(" " * indent if number else first, (row.rstrip(), style)) for number, row in enumerate(rows)]
+    return [
+        line(" " * indent if number else first, (row.rstrip(), style))
+        for number, row in enumerate(rows)
+    ]
 
 
 def facts(pairs: Iterable[tuple[str, str]], width: int, label_width: int) -> list[Line]:
-    return [each for label, text in pairs for each in wrap(text, width, lead=(fit(label, label_width), QUIET))]
+    return [
+        each
+        for label, text in pairs
+        for each in wrap(text, width, lead=(fit(label, label_width), QUIET))
+    ]
 
 
 def heading(title: str, width: int, remark: str = "") -> Line:

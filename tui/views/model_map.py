@@ -66,7 +66,13 @@ def map_lines(
         heads = [Component(Kind.HEAD, layer, head) for head in range(grid.heads)]
         block = Component(Kind.MLP, layer)
         if size >= _NARROWEST_CELL:
-            lines.append(line(label(f"L{layer}"), *(cell(head, size) for head in heads), cell(block, _BLOCK_WIDTH)))
+            lines.append(
+                line(
+                    label(f"L{layer}"),
+                    *(cell(head, size) for head in heads),
+                    cell(block, _BLOCK_WIDTH),
+                )
+            )
         else:
             listed = [line(f" {node}:", cell(node, 0)) for node in (*heads, block) if node in cells]
             lines.append(line(label(f"L{layer}"), first_that_fit(listed, width - LABEL_WIDTH)))
@@ -75,7 +81,9 @@ def map_lines(
 
 def _head_numbers(heads: int, size: int) -> str:
     step = 1 if size > len(str(heads - 1)) else 2
-    numbers = "0".rjust(size) + "".join(str(head).rjust(size * step) for head in range(step, heads, step))
+    numbers = "0".rjust(size) + "".join(
+        str(head).rjust(size * step) for head in range(step, heads, step)
+    )
     return numbers.ljust(size * heads) + "mlp".rjust(_BLOCK_WIDTH)
 
 
@@ -102,7 +110,9 @@ def beside(left: list[Line], right: list[Line], gap: int = 3) -> list[Line]:
     return [line(spread(a or [], [], room), b or []) for a, b in zip_longest(left, right)]
 
 
-def with_legend(picture: list[Line], legend: Callable[[int], list[Line]], width: int, least: int) -> list[Line]:
+def with_legend(
+    picture: list[Line], legend: Callable[[int], list[Line]], width: int, least: int
+) -> list[Line]:
     """The legend stands beside the picture if it gets `least` columns there, and else below it."""
     room = width - widest(picture) - 3
     return beside(picture, legend(room)) if room >= least else [*picture, [], *legend(width)]

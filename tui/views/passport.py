@@ -8,7 +8,21 @@ from circuit_review.core.protocols.passport import Criterion, Freezing, Passport
 from circuit_review.core.wording import counted
 
 from .evidence import evidence_lines
-from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, facts, fit, heading, line, mark, width_of, wrap
+from .lines import (
+    BAD,
+    GOOD,
+    QUIET,
+    STRONG,
+    WARN,
+    Line,
+    facts,
+    fit,
+    heading,
+    line,
+    mark,
+    width_of,
+    wrap,
+)
 from .plots import Axis
 from .verdicts import SHORT_LEVELS
 
@@ -19,7 +33,11 @@ _OBSTACLES_SHOWN = 3
 
 def passport_lines(passport: Passport, width: int) -> list[Line]:
     notes = facts((("note", note) for note in passport.notes), width, _LABEL)
-    details = [*evidence_lines(passport, width), *_stamps(passport, width), *_scope(passport.claim, width)]
+    details = [
+        *evidence_lines(passport, width),
+        *_stamps(passport, width),
+        *_scope(passport.claim, width),
+    ]
     return [*_summary(passport, width), *notes, *details]
 
 
@@ -50,12 +68,19 @@ def _summary(passport: Passport, width: int) -> Iterator[Line]:
             yield from ladder(passport.grade, "grade", width)
         yield from ladder(passport.level, "level", width)
     if passport.criteria:
-        words = [line(mark(_HOLDS[standing]), stamp + " ") for stamp, standing in passport.stamps.items()]
+        words = [
+            line(mark(_HOLDS[standing]), stamp + " ") for stamp, standing in passport.stamps.items()
+        ]
         label = line((fit("stamps", _LABEL), QUIET))
         yield line(label, *words) if width_of(line(label, *words)) <= width + 1 else line(*words)
     for place, criterion in enumerate(passport.obstacles[:_OBSTACLES_SHOWN]):
         style = BAD if criterion.standing is Standing.FAILED else WARN
-        yield from _labelled("" if place else "held back by", f"{criterion.stamp}: {criterion.shortfall}", width, style)
+        yield from _labelled(
+            "" if place else "held back by",
+            f"{criterion.stamp}: {criterion.shortfall}",
+            width,
+            style,
+        )
     yield from _provenance(passport, width)
 
 
@@ -82,7 +107,11 @@ def _stamps(passport: Passport, width: int) -> Iterator[Line]:
 
 
 def _criterion(criterion: Criterion, width: int) -> Iterator[Line]:
-    start, value, bound = line("  ", mark(_HOLDS[criterion.standing])), criterion.value, criterion.bound
+    start, value, bound = (
+        line("  ", mark(_HOLDS[criterion.standing])),
+        criterion.value,
+        criterion.bound,
+    )
     if value is None or bound is None:
         untested = " (untested)" if criterion.standing is Standing.UNTESTED else ""
         yield line(start, f"{criterion.name} {bound or criterion.rule}", (untested, WARN))

@@ -40,7 +40,10 @@ class Axis(NamedTuple):
         return cls(min(ends), max(ends) if max(ends) > min(ends) else 1.0, max(width, 4))
 
     def cell(self, value: float) -> int:
-        return round(min(max((value / 2 - self.low / 2) / (self.high / 2 - self.low / 2), 0), 1) * (self.width - 1))
+        return round(
+            min(max((value / 2 - self.low / 2) / (self.high / 2 - self.low / 2), 0), 1)
+            * (self.width - 1)
+        )
 
     def _blank(self) -> list[Cell]:
         cells = [(" ", "")] * self.width
@@ -51,7 +54,9 @@ class Axis(NamedTuple):
         first, last = sorted((self.cell(start), self.cell(end)))
         cells[first : last + 1] = [cell] * (last + 1 - first)
 
-    def bar(self, value: float, interval: Sequence[float] | None = None, threshold: float | None = None) -> Line:
+    def bar(
+        self, value: float, interval: Sequence[float] | None = None, threshold: float | None = None
+    ) -> Line:
         """A bar from 0, to the left for a negative value. With an interval, the value is a dot between its two ends."""
         cells, style = self._blank(), ACCENT if value >= 0 else WARN
         self._fill(cells, 0, value, ("▆", style))
@@ -59,7 +64,10 @@ class Axis(NamedTuple):
             self._fill(cells, interval[0], interval[1], ("─", style))
         cells[self.cell(0)] = ("│", QUIET)
         if interval:
-            cells[self.cell(interval[0])], cells[self.cell(interval[1])] = ("├", style), ("┤", style)
+            cells[self.cell(interval[0])], cells[self.cell(interval[1])] = (
+                ("├", style),
+                ("┤", style),
+            )
             cells[self.cell(value)] = ("●", style)
         if threshold is not None:
             cells[self.cell(threshold)] = ("┃", STRONG)
@@ -91,14 +99,20 @@ def curve(measured: "Curve", width: int, height: int) -> list[Line]:
     """Measured points as dots on their intervals, with the straight way between them dotted."""
     points = measured.points
     lowest = min(point.x for point in points)
-    places = [math.log(point.x / lowest) if measured.is_logarithmic else point.x for point in points]
+    places = [
+        math.log(point.x / lowest) if measured.is_logarithmic else point.x for point in points
+    ]
     across = Axis.around([1, *places], width - 7)
-    up = Axis.around([1, *(y for point in points for y in (point.y, *(point.interval or ())))], height)
+    up = Axis.around(
+        [1, *(y for point in points for y in (point.y, *(point.interval or ())))], height
+    )
     columns = [across.cell(place) for place in places]
     grid = [[(" ", "")] * across.width for _ in range(up.width)]
     for (first, start), (last, end) in pairwise(zip(columns, points, strict=True)):
         for column in range(first, last):
-            grid[up.cell(start.y + (end.y - start.y) * (column - first) / (last - first))][column] = ("·", QUIET)
+            grid[up.cell(start.y + (end.y - start.y) * (column - first) / (last - first))][
+                column
+            ] = ("·", QUIET)
     labels = [" "] * (across.width + 8)
     for column, point in zip(columns, points, strict=True):
         low, high = map(up.cell, point.interval or (point.y, point.y))
@@ -109,5 +123,8 @@ def curve(measured: "Curve", width: int, height: int) -> list[Line]:
         if set(labels[max(column - 1, 0) : column + len(text) + 1]) == {" "}:
             labels[column : column + len(text)] = text
     ticks = {up.cell(1): " 1.00", 0: f"{up.low:z5.2f}", up.width - 1: f"{up.high:z5.2f}"}
-    rows = [line((f"{ticks.get(row, ''):>6}│", QUIET), joined(grid[row])) for row in reversed(range(up.width))]
+    rows = [
+        line((f"{ticks.get(row, ''):>6}│", QUIET), joined(grid[row]))
+        for row in reversed(range(up.width))
+    ]
     return [*rows, line((f"{measured.axis:>6} " + "".join(labels).rstrip(), QUIET))]

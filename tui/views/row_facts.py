@@ -20,24 +20,36 @@ def passed_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     """For a row with no finding: what each gate rested on, and what the pass leaves open."""
     review = inspection.review
     row, toy = review.rows[number], review.toy
-    recomputed = [f"toy logit {toy['target_logit']}, won by {toy['top_feature_by_ablation']}"] if toy else []
-    recomputed += [f"graph's replacement score {row.graph['replacement_score']:.3f}"] if row.graph else []
+    recomputed = (
+        [f"toy logit {toy['target_logit']}, won by {toy['top_feature_by_ablation']}"] if toy else []
+    )
+    recomputed += (
+        [f"graph's replacement score {row.graph['replacement_score']:.3f}"] if row.graph else []
+    )
     if row.graph and not row.graph["error_nodes"]:
         recomputed[-1] += " only because the file has no error node"
     recomputed += (
-        [f"evidence of {counted(row.passport.pairs, 'pair')} graded"] if row.passport and row.has_table else []
+        [f"evidence of {counted(row.passport.pairs, 'pair')} graded"]
+        if row.passport and row.has_table
+        else []
     )
     paths = inspection.judgement.rows[number].paths
     grounds = (
         "every field is there and well typed, and none holds private text",
-        f"{path_count(paths)} from what is claimed to a sink" if paths else "the claimed parts are connected",
+        f"{path_count(paths)} from what is claimed to a sink"
+        if paths
+        else "the claimed parts are connected",
         "; ".join(recomputed),
         f"{counted(len(review.verified_modules), 'module')} with the declared digests and anchors",
     )
     cited = f"{row.cited_files_absent} of {row.cited_files} files absent"
     rows = [(True, gate, text) for gate, text in zip(GATES, grounds, strict=True)]
     open_ends = [
-        (not row.cited_files_absent or None, "cited", cited + ", so not looked at" * bool(row.cited_files_absent)),
+        (
+            not row.cited_files_absent or None,
+            "cited",
+            cited + ", so not looked at" * bool(row.cited_files_absent),
+        ),
         (
             False if row.is_refuted else bool(row.level) or None,
             "level",
@@ -61,17 +73,30 @@ def field_lines(inspection: Inspection, number: int, width: int) -> list[Line]:
     lines = []
     if claim:
         stated = {"wording": claim.wording, "limits": claim.limits, **claim.parts, **claim.scope}
-        lines += [heading("Claim", width, claim.kind), *facts(filter(all, stated.items()), width, 16)]
+        lines += [
+            heading("Claim", width, claim.kind),
+            *facts(filter(all, stated.items()), width, 16),
+        ]
     if row.subgraph and (fields or row.graph_path):
         lines.append(heading("Claimed features", width))
         for name in row.subgraph.claimed[:_MOST_LISTED]:
             label = safe(row.subgraph.labels.get(name, ""))
             lines += wrap(label, width, lead=clip(safe(name), width // 2, keep_end=True) + "  ")
-    return [*lines, *_cited_lines(row, judgement.absent, width), *(_plectis_fields(fields, width) if fields else [])]
+    return [
+        *lines,
+        *_cited_lines(row, judgement.absent, width),
+        *(_plectis_fields(fields, width) if fields else []),
+    ]
 
 
 def _cited_lines(row: JudgedRow, absent: frozenset[str], width: int) -> list[Line]:
-    lines = [heading("Cited files", width, f"{len(absent.intersection(row.cited))} of {len(row.cited)} absent")]
+    lines = [
+        heading(
+            "Cited files",
+            width,
+            f"{len(absent.intersection(row.cited))} of {len(row.cited)} absent",
+        )
+    ]
     for path in row.cited[:_MOST_LISTED]:
         state = ("✗ absent   ", BAD) if path in absent else line(mark(True), "present  ")
         lines.append(line(state, clip(safe(path), width - 11, keep_end=True)))
@@ -81,9 +106,16 @@ def _cited_lines(row: JudgedRow, absent: frozenset[str], width: int) -> list[Lin
 def _plectis_fields(fields: dict[str, object], width: int) -> list[Line]:
     known = [field for field in REQUIRED_REPLAY_FIELDS if field in fields]
     pairs = ((field, _value(fields[field])) for field in known)
-    lines = [heading("Fields", width), *facts(pairs, width, min(max(map(len, REQUIRED_REPLAY_FIELDS)) + 1, width // 2))]
+    lines = [
+        heading("Fields", width),
+        *facts(pairs, width, min(max(map(len, REQUIRED_REPLAY_FIELDS)) + 1, width // 2)),
+    ]
     if len(fields) > len(known):
-        lines.append(line((f"and {counted(len(fields) - len(known), 'other field')}; v shows the JSON", QUIET)))
+        lines.append(
+            line(
+                (f"and {counted(len(fields) - len(known), 'other field')}; v shows the JSON", QUIET)
+            )
+        )
     return lines
 
 
@@ -100,27 +132,57 @@ def source_lines(inspection: Inspection, width: int) -> tuple[list[Line], list[i
     starts = []
     for module in inspection.judgement.modules[:_MOST_LISTED]:
         starts.append(len(lines))
-        lines.append(line(mark(not module.reasons), clip(safe(module.module_id), width - 2, keep_end=True)))
+        lines.append(
+            line(mark(not module.reasons), clip(safe(module.module_id), width - 2, keep_end=True))
+        )
         if module.reasons:
             lines += wrap(", ".join(module.reasons), width, BAD, "  ")
         if module.path:
-            lines.append(line("  ", (clip(safe(os.path.normpath(module.path)), width - 2, keep_end=True), QUIET)))
+            lines.append(
+                line(
+                    "  ",
+                    (clip(safe(os.path.normpath(module.path)), width - 2, keep_end=True), QUIET),
+                )
+            )
         lines += wrap(module.digest or "no such file", width, QUIET, "  ")
         for anchor, found in list(module.anchors.items())[:_MOST_LISTED]:
             lines.append(
-                line("  ", mark(found), "anchor " if found else "missing anchor ", clip(safe(anchor), width - 20))
+                line(
+                    "  ",
+                    mark(found),
+                    "anchor " if found else "missing anchor ",
+                    clip(safe(anchor), width - 20),
+                )
             )
     if (more := len(inspection.judgement.modules) - len(starts)) or not starts:
-        lines.append(line(f"and {counted(more, 'more module')}" if more else "The manifest lists no source module."))
+        lines.append(
+            line(
+                f"and {counted(more, 'more module')}"
+                if more
+                else "The manifest lists no source module."
+            )
+        )
     return lines, starts
 
 
-def case_lines(refused: dict[str, bool], codes: dict[str, str], part_of_verdict: bool, width: int) -> list[Line]:
+def case_lines(
+    refused: dict[str, bool], codes: dict[str, str], part_of_verdict: bool, width: int
+) -> list[Line]:
     origin = (
-        "They are part of this verdict." if part_of_verdict else "The bundle has none, so these are the tool's own."
+        "They are part of this verdict."
+        if part_of_verdict
+        else "The bundle has none, so these are the tool's own."
     )
-    lines = wrap(f"Each of these rows must be refused, which shows that the gate can fail. {origin}", width, QUIET)
+    lines = wrap(
+        f"Each of these rows must be refused, which shows that the gate can fail. {origin}",
+        width,
+        QUIET,
+    )
     for case, holds in refused.items():
         outcome = codes[case] if holds else "NOT REFUSED"
-        lines.append(line(mark(holds), fit(case, min(44, width - 33)), " ", (outcome, QUIET if holds else BAD)))
+        lines.append(
+            line(
+                mark(holds), fit(case, min(44, width - 33)), " ", (outcome, QUIET if holds else BAD)
+            )
+        )
     return lines

@@ -14,10 +14,14 @@ class RowGraph:
         ends = (end for edge in graph.links for end in (edge.source, edge.target))
         self.names = list(dict.fromkeys([*graph.kinds, *ends]))
         index, strongest = {name: n for n, name in enumerate(self.names)}, {*paths.strongest}
-        self.all = [Arrow(index[e.source], index[e.target], e.weight, e in strongest) for e in graph.links]
+        self.all = [
+            Arrow(index[e.source], index[e.target], e.weight, e in strongest) for e in graph.links
+        ]
         self.arrow_count = len(self.all)
         self._sides: dict[tuple[int, bool], list[Arrow]] = {}
-        for arrow in sorted(self.all, key=lambda arrow: (not arrow.strong, -abs(arrow.weight or 0))):
+        for arrow in sorted(
+            self.all, key=lambda arrow: (not arrow.strong, -abs(arrow.weight or 0))
+        ):
             self._sides.setdefault((arrow.source, True), []).append(arrow)
             self._sides.setdefault((arrow.target, False), []).append(arrow)
         telling = [*paths.strongest_nodes[-2:-1], *paths.dead_ends, *graph.claimed]
@@ -32,7 +36,9 @@ class RowGraph:
         breaks = not self._paths.strongest and name in self._paths.dead_ends
         label = safe(graph.labels.get(name, ""))
         kind = graph.kinds.get(name, MISSING)
-        return Box(safe(name) or "(not given)", label, kind, "claimed" * is_claimed, "path breaks" * breaks)
+        return Box(
+            safe(name) or "(not given)", label, kind, "claimed" * is_claimed, "path breaks" * breaks
+        )
 
     def details(self, node: int) -> list[str]:
         return []
@@ -45,7 +51,10 @@ class RowGraph:
         room = height - len(caption)
         boxes = [self.box(node) for node in range(min(len(self.names), MOST_ARROWS + 1))]
         whole = None if walk else layered(boxes, self.all, width, room)
-        return [*(whole or around(self, walk or self.start, width, room, walk is not None)), *caption]
+        return [
+            *(whole or around(self, walk or self.start, width, room, walk is not None)),
+            *caption,
+        ]
 
     def _caption(self, width: int) -> list[Line]:
         paths = self._paths
@@ -55,7 +64,9 @@ class RowGraph:
         route = " → ".join(map(safe, paths.strongest_nodes[:20]))
         if (paths.strongest[-1].weight or 0) < 0:
             route += " (it ends in an inhibitor, so it is not support)"
-        return wrap(route, width, lead=(f"━━ strongest of {path_count(paths)}: ", f"{STRONG} {ACCENT}"))
+        return wrap(
+            route, width, lead=(f"━━ strongest of {path_count(paths)}: ", f"{STRONG} {ACCENT}")
+        )
 
 
 def path_count(paths: Paths) -> str:

@@ -24,9 +24,17 @@ def signoff_lines(history: History, review: Review, knows_signers: bool, width: 
     for number, signoff in enumerate(history.signoffs):
         if number < _MOST_LISTED or signoff.stands:
             lines += wrap(signoff.headline, width, f"{STRONG} {_colour(signoff)}")
-            lines += facts([*_changes(signoff, review), *_notes(signoff), *_origin(signoff)], width, _LABEL_WIDTH)
+            lines += facts(
+                [*_changes(signoff, review), *_notes(signoff), *_origin(signoff)],
+                width,
+                _LABEL_WIDTH,
+            )
     if not knows_signers and any(each.trust is Trust.UNTRUSTED for each in history.signoffs):
-        lines += wrap("Every key is untrusted until you name the trusted ones with --allowed-signers.", width, QUIET)
+        lines += wrap(
+            "Every key is untrusted until you name the trusted ones with --allowed-signers.",
+            width,
+            QUIET,
+        )
     return lines
 
 
@@ -53,7 +61,9 @@ def _changes(signoff: Signoff, review: Review) -> list[tuple[str, str]]:
     if len(files) > _MOST_LISTED:
         details.append(("", f"and {counted(len(files) - _MOST_LISTED, 'more file')}"))
     details += [("  row", f"{name}: {move}") for name, move in rows[:_MOST_LISTED]]
-    details.append(("  rows", f"{counted(len(rows), 'verdict')} moved" if rows else "no verdict moved"))
+    details.append(
+        ("  rows", f"{counted(len(rows), 'verdict')} moved" if rows else "no verdict moved")
+    )
     return details
 
 

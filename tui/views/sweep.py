@@ -15,12 +15,20 @@ def sweep_lines(sweep: Sweep, width: int) -> list[Line]:
     about = f"{sweep.pairs} discovery pairs; clean {sweep.clean:+.2f}, corrupt {sweep.corrupt:+.2f}"
     lines = [heading(f"{effect} by head", width, about), *_heads(sweep, width)]
     for title, rows in (("block", sweep.blocks), ("residual stream", sweep.residual)):
-        lines += [[], heading(f"{effect} by {title} and position", width), *_by_position(sweep, rows, width)]
+        lines += [
+            [],
+            heading(f"{effect} by {title} and position", width),
+            *_by_position(sweep, rows, width),
+        ]
     for title, nominees in (("Candidates", sweep.candidates), ("Suppressors", sweep.suppressors)):
         if nominees:
             lines += [[], heading(title, width, "nominated, not tested"), *_nominees(nominees)]
     if sweep.claim:
-        lines += [[], heading("A claim to paste into the claims file", width), *map(line, sweep.claim.splitlines())]
+        lines += [
+            [],
+            heading("A claim to paste into the claims file", width),
+            *map(line, sweep.claim.splitlines()),
+        ]
     return lines + [each for note in sweep.notes for each in wrap(note, width, WARN)]
 
 
@@ -32,7 +40,9 @@ def _heads(sweep: Sweep, width: int) -> Iterator[Line]:
     def cell(value: float) -> tuple[str, str]:
         if abs(value) <= 0.02 * largest:
             return "·".rjust(size), QUIET
-        return ("-" if value < 0 else " ") + shade(abs(value) / largest) * (size - 1), WARN if value < 0 else ACCENT
+        return ("-" if value < 0 else " ") + shade(abs(value) / largest) * (
+            size - 1
+        ), WARN if value < 0 else ACCENT
 
     numbers = "".join(f"{head if size > 2 else head % 10:>{size}}" for head in range(len(rows[0])))
     yield line((f"    head{numbers}", QUIET))
@@ -47,10 +57,16 @@ def _by_position(sweep: Sweep, rows: list[list[float]], width: int) -> Iterator[
     size = 8 if len(sweep.positions) * 8 + _LABEL <= width else 6
     fitting = max((width - _LABEL) // size, 1)
     for start in range(0, len(sweep.positions), fitting):
-        names = (safe(str(position))[: size - 1].rjust(size) for position in sweep.positions[start : start + fitting])
+        names = (
+            safe(str(position))[: size - 1].rjust(size)
+            for position in sweep.positions[start : start + fitting]
+        )
         yield line((" " * _LABEL + "".join(names), QUIET))
         for layer, row in enumerate(rows):
-            yield line((f"layer {layer:>2}", QUIET), *(_number(value, size) for value in row[start : start + fitting]))
+            yield line(
+                (f"layer {layer:>2}", QUIET),
+                *(_number(value, size) for value in row[start : start + fitting]),
+            )
 
 
 def _number(value: float, size: int) -> tuple[str, str]:

@@ -14,7 +14,9 @@ def toy_page(run: ToyRun, switched_off: Collection[int], width: int) -> Page:
     winners = {method: run.winner(method) for method in METHODS}
     columns = ("z", "h", "gradient")[: 2 + (width > 100)]
     bar_width = max((width - 8 - 10 * len(columns)) // 2 - 13, 4)
-    axis = Axis.around((getattr(unit, method) for unit in run.units for method in METHODS), min(bar_width, 24))
+    axis = Axis.around(
+        (getattr(unit, method) for unit in run.units for method in METHODS), min(bar_width, 24)
+    )
 
     def unit_line(index: int) -> Line:
         unit, is_off = run.units[index], index in switched_off
@@ -22,7 +24,9 @@ def toy_page(run: ToyRun, switched_off: Collection[int], width: int) -> Page:
         cells += line(*(f"{_figure(getattr(unit, column)):>10}" for column in columns))
         for method in METHODS:
             value, won = getattr(unit, method), winners[method] == unit.name
-            cells += line((f"{_figure(value):>11}" + ("* " if won else "  "), STRONG * won), axis.bar(value))
+            cells += line(
+                (f"{_figure(value):>11}" + ("* " if won else "  "), STRONG * won), axis.bar(value)
+            )
         return cells
 
     logit = line((f"logit {run.target} = {_figure(run.logit)}", STRONG))
@@ -34,13 +38,32 @@ def toy_page(run: ToyRun, switched_off: Collection[int], width: int) -> Page:
             )
         )
     context = ", ".join(map(number, run.context[:12])) + ", …" * (len(run.context) > 12)
-    head = [line(logit, (clip(f"   mean embedding [{context}] → z → h = tanh(z)", width - width_of(logit)), QUIET))]
+    head = [
+        line(
+            logit,
+            (
+                clip(f"   mean embedding [{context}] → z → h = tanh(z)", width - width_of(logit)),
+                QUIET,
+            ),
+        )
+    ]
     for method, winner in winners.items():
         agrees = run.declared[method] == winner
         declared = "as declared" if agrees else f"declared {clip(quote(run.declared[method]), 30)}"
-        head.append(line(mark(agrees), f"{method:<12}picks {winner}, ", (declared, QUIET if agrees else BAD)))
-    titles = "".join(f"{name:>10}" for name in columns) + "".join(f"{m:>12} " + " " * axis.width for m in METHODS)
-    return Page(len(run.units), unit_line, range(len(run.units)), [*head, line((f"unit    {titles}", QUIET))])
+        head.append(
+            line(
+                mark(agrees), f"{method:<12}picks {winner}, ", (declared, QUIET if agrees else BAD)
+            )
+        )
+    titles = "".join(f"{name:>10}" for name in columns) + "".join(
+        f"{m:>12} " + " " * axis.width for m in METHODS
+    )
+    return Page(
+        len(run.units),
+        unit_line,
+        range(len(run.units)),
+        [*head, line((f"unit    {titles}", QUIET))],
+    )
 
 
 def _figure(value: float) -> str:

@@ -73,17 +73,29 @@ class RowTable:
 
     def row(self, row: RowReview, has_note: bool) -> Line:
         cells = (
-            ("✗ FAIL".ljust(width), f"{STRONG} {BAD}") if gate in row.failed_gates else ("✓ pass".ljust(width), GOOD)
+            ("✗ FAIL".ljust(width), f"{STRONG} {BAD}")
+            if gate in row.failed_gates
+            else ("✓ pass".ljust(width), GOOD)
             for gate, width in _GATE_WIDTHS.items()
         )
-        short = SHORT_LEVELS.get(row.level_text, row.level_text.replace("invalid evidence", "invalid"))
-        level = (row.level_text if self._full_levels else short, BAD if row.is_refuted else "" if row.level else QUIET)
+        short = SHORT_LEVELS.get(
+            row.level_text, row.level_text.replace("invalid evidence", "invalid")
+        )
+        level = (
+            row.level_text if self._full_levels else short,
+            BAD if row.is_refuted else "" if row.level else QUIET,
+        )
         return line(
-            fit(row.replay_id, self._id_width, keep_end=True), (" * " if has_note else "   ", WARN), *cells, level
+            fit(row.replay_id, self._id_width, keep_end=True),
+            (" * " if has_note else "   ", WARN),
+            *cells,
+            level,
         )
 
 
-def finding_lines(findings: Sequence[Finding], width: int, name_rows: bool = False) -> tuple[list[Line], list[int]]:
+def finding_lines(
+    findings: Sequence[Finding], width: int, name_rows: bool = False
+) -> tuple[list[Line], list[int]]:
     """The lines, and where each finding starts."""
     lines: list[Line] = []
     starts = []

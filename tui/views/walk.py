@@ -51,7 +51,11 @@ class _Side(NamedTuple):
 
     @property
     def title(self) -> Line:
-        span = f"{self.first + 1}-{self.first + len(self.shown)} of {self.total:,}" if self.total else "none"
+        span = (
+            f"{self.first + 1}-{self.first + len(self.shown)} of {self.total:,}"
+            if self.total
+            else "none"
+        )
         return line((f"{'outputs' if self.forward else 'inputs'}: {span}", QUIET))
 
 
@@ -67,13 +71,23 @@ def around(graph: Walkable, walk: Walk, width: int, height: int, walking: bool) 
     drawn_height = BOX_HEIGHT * max(min(page_size, 2), len(inputs.shown), len(outputs.shown))
 
     canvas = Canvas(drawn_width, drawn_height)
-    canvas.box(box_width + gap, 0, box_width, drawn_height, graph.box(walk.node), graph.details(walk.node), STRONG)
+    canvas.box(
+        box_width + gap,
+        0,
+        box_width,
+        drawn_height,
+        graph.box(walk.node),
+        graph.details(walk.node),
+        STRONG,
+    )
     for side in (inputs, outputs):
         box_left = drawn_width - box_width if side.forward else 0
         arrow_left = box_left - gap if side.forward else box_width
         for place, arrow in enumerate(side.shown):
             top = place * BOX_HEIGHT
-            is_chosen = walking and side.forward == walk.forward and side.first + place == walk.choice
+            is_chosen = (
+                walking and side.forward == walk.forward and side.first + place == walk.choice
+            )
             box = graph.box(_far_end(arrow, side.forward))
             canvas.box(box_left, top, box_width, BOX_HEIGHT, box, style=STRONG if is_chosen else "")
             canvas.arrow(arrow, (arrow_left, top + 1), (arrow_left + gap - 1, top + 1), arrow_left)
@@ -82,9 +96,15 @@ def around(graph: Walkable, walk: Walk, width: int, height: int, walking: bool) 
 
     loops = sum(arrow.source == arrow.target for arrow in outputs.shown)  # these show on both sides
     hidden = max(graph.arrow_count - len(shown) + loops, 0)
-    keys = "up, down: pick an edge; left, right: follow" if walking else "enter walks along the edges"
+    keys = (
+        "up, down: pick an edge; left, right: follow" if walking else "enter walks along the edges"
+    )
     caption = f"{hidden:,} of {graph.arrow_count:,} edges hidden · {keys}"
-    return [spread(inputs.title, outputs.title, drawn_width), *canvas.lines(), line((caption, QUIET))]
+    return [
+        spread(inputs.title, outputs.title, drawn_width),
+        *canvas.lines(),
+        line((caption, QUIET)),
+    ]
 
 
 def _side(graph: Walkable, walk: Walk, forward: bool, page_size: int) -> _Side:

@@ -15,7 +15,9 @@ from ..views.lines import Line, width_of
 class Lines(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, draw: Callable[[int], list[Line]], id: str | None = None, grows: bool = True) -> None:
+    def __init__(
+        self, draw: Callable[[int], list[Line]], id: str | None = None, grows: bool = True
+    ) -> None:
         """`draw` takes the width. With `grows`, the widget is as tall as its lines."""
         super().__init__(id=id)
         self._draw_lines, self._grows = draw, grows
@@ -24,7 +26,9 @@ class Lines(Widget):
     def redraw(self) -> None:
         if not (width := self.size.width or (self.app.size.width if self._grows else 0)):
             return
-        lines = [Segment.adjust_line_length(each, width, Style()) for each in self._draw_lines(width)]
+        lines = [
+            Segment.adjust_line_length(each, width, Style()) for each in self._draw_lines(width)
+        ]
         if self._grows:
             self.set_height(len(lines))
         before, self._shown = self._shown, lines
@@ -41,7 +45,9 @@ class Lines(Widget):
             self.styles.height = lines
 
     def render_line(self, y: int) -> Strip:
-        return Strip(self._shown[y]) if y < len(self._shown) else Strip.blank(self.size.width, Style())
+        return (
+            Strip(self._shown[y]) if y < len(self._shown) else Strip.blank(self.size.width, Style())
+        )
 
     def on_resize(self) -> None:
         self.redraw()

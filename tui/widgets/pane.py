@@ -83,9 +83,18 @@ class Pane(Lines):
             if number == at and self.is_active:
                 text = list(Segment.apply_style(text, post_style=Style(bold=True)))
             lines.append(
-                line(("▸", f"{STRONG} reverse" if self.is_active else QUIET) if number == at else " ", " ", text)
+                line(
+                    ("▸", f"{STRONG} reverse" if self.is_active else QUIET)
+                    if number == at
+                    else " ",
+                    " ",
+                    text,
+                )
             )
-        for is_more, y, glyph in ((self.top > 0, len(shown.head), "↑"), (self.top + self.room < shown.length, -1, "↓")):
+        for is_more, y, glyph in (
+            (self.top > 0, len(shown.head), "↑"),
+            (self.top + self.room < shown.length, -1, "↓"),
+        ):
             if is_more:
                 lines[y] = spread(lines[y], line((glyph, STRONG)), width)
         return lines

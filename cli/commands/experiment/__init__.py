@@ -10,7 +10,11 @@ from .. import STEPS
 
 def parser() -> Parser:
     about = "Measure claims on a real model. This needs the `model` extra.\n\nsteps (each has --help):\n"
-    examples = ("sweep claims.toml", "run claims.toml --out my-bundle", "replay my-bundle --sample 8")
+    examples = (
+        "sweep claims.toml",
+        "run claims.toml --out my-bundle",
+        "replay my-bundle --sample 8",
+    )
     parser = Parser(
         "experiment",
         "\n".join(f"circuit-review experiment {each}" for each in examples),
@@ -22,10 +26,16 @@ def parser() -> Parser:
 
 
 def step_parser(step: str, example: str) -> Parser:
-    parser = Parser(f"experiment {step}", f"circuit-review experiment {step} {example}", STEPS[step].capitalize() + ".")
+    parser = Parser(
+        f"experiment {step}",
+        f"circuit-review experiment {step} {example}",
+        STEPS[step].capitalize() + ".",
+    )
     parser.add_format()
     return parser
 
 
 def run(arguments: Arguments) -> int:
-    raise ReviewError(f"the step goes straight after `experiment`, as in `experiment {arguments.step} --help`")
+    raise ReviewError(
+        f"the step goes straight after `experiment`, as in `experiment {arguments.step} --help`"
+    )

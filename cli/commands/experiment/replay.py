@@ -18,7 +18,9 @@ _CODE = "MODEL_REPLAY_MISMATCH"
 def parser() -> Parser:
     parser = step_parser("replay", "my-bundle --sample 8")
     parser.add_argument("bundle", metavar="BUNDLE", help="the bundle's folder")
-    parser.add_argument("--sample", type=at_least_one, metavar="N", help="only N pairs, drawn at random")
+    parser.add_argument(
+        "--sample", type=at_least_one, metavar="N", help="only N pairs, drawn at random"
+    )
     parser.add_argument("--row", metavar="ID", help="only this claim")
     parser.add_replay_options()
     return parser
@@ -36,7 +38,11 @@ def run(arguments: Arguments) -> int:
 
 def _print_json(replay: Replay) -> None:
     claims = [
-        {"claim": name, "error_code": PREFIX + _CODE if outcome.differences else None, **msgspec.to_builtins(outcome)}
+        {
+            "claim": name,
+            "error_code": PREFIX + _CODE if outcome.differences else None,
+            **msgspec.to_builtins(outcome),
+        }
         for name, outcome in replay.claims
     ]
     write(dump({"claims": claims}, 4))
@@ -45,7 +51,9 @@ def _print_json(replay: Replay) -> None:
 def _print_text(replay: Replay) -> None:
     for name, outcome in replay.claims:
         checked = f"{outcome.pairs_checked} of {counted(outcome.pairs, 'pair')} measured again"
-        say(f"{outcome.status.upper()}  {name}: {checked}, {counted(outcome.difference_count, 'difference')}")
+        say(
+            f"{outcome.status.upper()}  {name}: {checked}, {counted(outcome.difference_count, 'difference')}"
+        )
         for difference in outcome.differences:
             say(f"  ✗ {_CODE}: claim {name}, {difference}")
         if outcome.difference_count > len(outcome.differences):

@@ -14,9 +14,17 @@ from . import step_parser
 
 def parser() -> Parser:
     parser = step_parser("sweep", "claims.toml --direction noise")
-    parser.add_argument("claims", metavar="CLAIMS", help="a claims.toml, with `model` and `pairs` under [scope]")
-    parser.add_argument("--position", default="-1", help="of the heads: a name, an index, changed or all (default: -1)")
-    parser.add_argument("--direction", choices=[each.value for each in Direction], default="denoise")
+    parser.add_argument(
+        "claims", metavar="CLAIMS", help="a claims.toml, with `model` and `pairs` under [scope]"
+    )
+    parser.add_argument(
+        "--position",
+        default="-1",
+        help="of the heads: a name, an index, changed or all (default: -1)",
+    )
+    parser.add_argument(
+        "--direction", choices=[each.value for each in Direction], default="denoise"
+    )
     parser.add_argument(
         "--every-position",
         action="store_true",

@@ -11,7 +11,9 @@ from . import step_parser
 def parser() -> Parser:
     parser = step_parser("tokens", "claims.toml")
     parser.add_argument("claims", metavar="CLAIMS", help="a claims.toml")
-    parser.add_argument("--all", action="store_true", help="every pair (default: one of each template and length)")
+    parser.add_argument(
+        "--all", action="store_true", help="every pair (default: one of each template and length)"
+    )
     return parser
 
 
@@ -25,5 +27,8 @@ def run(arguments: Arguments) -> int:
             continue
         say(f"Pair {pair.pair_id}: {'|'.join(pair.tokens)}  →  {'|'.join(pair.answers[:8])}")
         for name, indexes in pair.positions.items():
-            say(f"  {name:<10}" + ", ".join(f'"{pair.tokens[index]}" ({index})' for index in indexes))
+            say(
+                f"  {name:<10}"
+                + ", ".join(f'"{pair.tokens[index]}" ({index})' for index in indexes)
+            )
     return int(any(pair.fault for pair in pairs))

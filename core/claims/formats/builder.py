@@ -18,24 +18,41 @@ _RANKS = 4 * (limits.LAYERS + 2) * (limits.HEADS + 1)
 
 def rank(component: Component) -> int:
     """A number below `_RANKS` that sorts components in the order in which they run."""
-    layer = {Kind.EMBEDDING: 0, Kind.LOGITS: limits.LAYERS + 1}.get(component.kind, component.layer + 1)
+    layer = {Kind.EMBEDDING: 0, Kind.LOGITS: limits.LAYERS + 1}.get(
+        component.kind, component.layer + 1
+    )
     place = limits.HEADS if component.kind is Kind.MLP else component.head
     return 4 * (layer * (limits.HEADS + 1) + place) + (None, *HEAD_INPUTS).index(component.input)
 
 
 def model_shape(layers: object, heads: object, parallel: object) -> ModelShape:
-    layers, heads = (int(each) if type(each) is float and each.is_integer() else each for each in (layers, heads))
-    if type(layers) is not int or type(heads) is not int or type(parallel) is not bool or min(layers, heads) < 1:
-        raise ReviewError("the model's shape needs whole numbers of layers and heads, and true or false for parallel")
+    layers, heads = (
+        int(each) if type(each) is float and each.is_integer() else each for each in (layers, heads)
+    )
+    if (
+        type(layers) is not int
+        or type(heads) is not int
+        or type(parallel) is not bool
+        or min(layers, heads) < 1
+    ):
+        raise ReviewError(
+            "the model's shape needs whole numbers of layers and heads, and true or false for parallel"
+        )
     if layers > limits.LAYERS or heads > limits.HEADS:
-        raise ReviewError(f"the model is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads")
+        raise ReviewError(
+            f"the model is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads"
+        )
     return ModelShape(layers, heads, parallel)
 
 
 def backwards(edge: Edge, parallel: bool) -> ReviewError:
     if parallel and depth(edge.source) < depth(edge.target):
-        return ReviewError(f"{edge} is not in this model, whose blocks run beside their layer's heads")
-    return ReviewError(f"{edge} runs backwards: {edge.target.node} does not come after {edge.source}")
+        return ReviewError(
+            f"{edge} is not in this model, whose blocks run beside their layer's heads"
+        )
+    return ReviewError(
+        f"{edge} runs backwards: {edge.target.node} does not come after {edge.source}"
+    )
 
 
 def node_circuit(names: Iterable[str], shape: ModelShape | None) -> Circuit:
@@ -59,7 +76,9 @@ class _Named(NamedTuple):
 
 
 class CircuitBuilder:
-    def __init__(self, shape: ModelShape | None = None, layers: int | None = None, whole_heads: bool = False) -> None:
+    def __init__(
+        self, shape: ModelShape | None = None, layers: int | None = None, whole_heads: bool = False
+    ) -> None:
         """With `whole_heads`, an edge into a head that names no input reaches all three."""
         self._shape = shape
         self._layers = layers
@@ -67,11 +86,15 @@ class CircuitBuilder:
         self._parallel = bool(shape and shape.parallel)
         self._names: dict[str, _Named] = {}
         self._components: dict[int, Component] = {}
-        self._rows: dict[int, tuple[float | None, bool]] = {}  # by the two ranks: score and membership
+        self._rows: dict[
+            int, tuple[float | None, bool]
+        ] = {}  # by the two ranks: score and membership
         self._lists_links = False
         self._linked_inputs: set[Component] = set()
 
-    def add(self, source_name: str, target_name: str, score: float | None = None, member: bool = True) -> None:
+    def add(
+        self, source_name: str, target_name: str, score: float | None = None, member: bool = True
+    ) -> None:
         source = self._names.get(source_name) or self._learn(source_name)
         target = self._names.get(target_name) or self._learn(target_name)
         if score is not None and not math.isfinite(score):
@@ -102,7 +125,9 @@ class CircuitBuilder:
             raise ReviewError(
                 f"ends at the residual stream after layer {self._layers - 1}, yet goes on to layer {deepest}"
             )
-        return Circuit(tuple(edges), scores, shape=self._shape, layers=None if self._shape else self._layers)
+        return Circuit(
+            tuple(edges), scores, shape=self._shape, layers=None if self._shape else self._layers
+        )
 
     def _learn(self, name: str) -> _Named:
         end = parse_end(name)
@@ -111,12 +136,18 @@ class CircuitBuilder:
             self._shape.require(component)
         if end.layers:
             if self._layers not in (None, end.layers):
-                raise ReviewError("names `hook_resid_post` in two layers; only the last layer's stands for the logits")
+                raise ReviewError(
+                    "names `hook_resid_post` in two layers; only the last layer's stands for the logits"
+                )
             self._layers = end.layers
         sends = end.role in (Role.OUTPUT, Role.EITHER)
-        receives = end.role is Role.INPUT or (end.role is Role.EITHER and component.kind is Kind.MLP)
+        receives = end.role is Role.INPUT or (
+            end.role is Role.EITHER and component.kind is Kind.MLP
+        )
         level = depth(component, self._parallel)
-        named = _Named(end, rank(component), level if sends else math.inf, level if receives else -math.inf)
+        named = _Named(
+            end, rank(component), level if sends else math.inf, level if receives else -math.inf
+        )
         self._names[name] = named
         self._components[named.rank] = component
         return named
@@ -129,11 +160,15 @@ class CircuitBuilder:
         if len(self._rows) > limits.CIRCUIT_EDGES:
             raise ReviewError(f"is past the limit of {limits.CIRCUIT_EDGES:,} edges")
 
-    def _resolve(self, source_name: str, target_name: str, score: float | None, member: bool) -> None:
+    def _resolve(
+        self, source_name: str, target_name: str, score: float | None, member: bool
+    ) -> None:
         """A row that is not a plain edge: a link inside a component, a shorthand, or a mistake."""
         source, target = self._names[source_name].end, self._names[target_name].end
         if source.is_hook and target.is_hook and _stage(source) > _stage(target):
-            self.add(target_name, source_name, score, member)  # ACDC itself lists the receiver first
+            self.add(
+                target_name, source_name, score, member
+            )  # ACDC itself lists the receiver first
         elif _is_link(source, target):
             if source.role is Role.INPUT and source.component.input:
                 self._lists_links = True
@@ -160,7 +195,11 @@ class CircuitBuilder:
         """ACDC can prune the link from an input to its own head, and then no edge gets through that input."""
         if not self._lists_links:
             return set()
-        return {key for key, each in self._components.items() if each.input and each not in self._linked_inputs}
+        return {
+            key
+            for key, each in self._components.items()
+            if each.input and each not in self._linked_inputs
+        }
 
 
 def _stage(end: End) -> tuple[float, int]:
@@ -173,6 +212,11 @@ def _is_link(source: End, target: End) -> bool:
     """Whether the row goes from a component's input towards that component's own output."""
     if source.component.node != target.component.node or source.component == LOGITS:
         return False
-    if source.role is target.role is Role.EITHER:  # ACDC draws each hook of a component under one name
+    if (
+        source.role is target.role is Role.EITHER
+    ):  # ACDC draws each hook of a component under one name
         return True
-    return _stage(source) < _stage(target) and target.component.input in (None, source.component.input)
+    return _stage(source) < _stage(target) and target.component.input in (
+        None,
+        source.component.input,
+    )

@@ -15,8 +15,12 @@ VERSION = 1
 
 
 def write_canonical(circuit: Circuit) -> bytes:
-    if set(circuit.groups) - {NODE_GROUP} or any(each.position is not None for each in circuit.components):
-        raise ValueError("named groups and positions belong to a claim, and a circuit file cannot hold them")
+    if set(circuit.groups) - {NODE_GROUP} or any(
+        each.position is not None for each in circuit.components
+    ):
+        raise ValueError(
+            "named groups and positions belong to a claim, and a circuit file cannot hold them"
+        )
     document: Json = {VERSION_KEY: VERSION}
     if circuit.shape:
         document["shape"] = circuit.shape._asdict()
@@ -42,17 +46,23 @@ def _edges_by_target(circuit: Circuit) -> Json:
         if edge in members:
             edges.setdefault(target, []).append(source)
         if edge in circuit.scores:
-            scores.setdefault(target, {})[source] = circuit.scores[edge] + 0.0  # one spelling for 0, 0.0 and -0.0
+            scores.setdefault(target, {})[source] = (
+                circuit.scores[edge] + 0.0
+            )  # one spelling for 0, 0.0 and -0.0
     return {"edges": edges, "scores": scores}
 
 
 def read_canonical(document: Json) -> Circuit:
     version = document[VERSION_KEY]
     if type(version) is not int or version != VERSION:
-        raise ReviewError(f"is in circuit format {quote(version)}, and this release reads format {VERSION}")
+        raise ReviewError(
+            f"is in circuit format {quote(version)}, and this release reads format {VERSION}"
+        )
     unknown = document.keys() - {VERSION_KEY, "shape", "layers", "components", "edges", "scores"}
     if unknown:
-        raise ReviewError(f"has the key {quote(min(unknown))}, which circuit format {VERSION} does not have")
+        raise ReviewError(
+            f"has the key {quote(min(unknown))}, which circuit format {VERSION} does not have"
+        )
     shape = _shape(document.get("shape"))
     if "components" in document:
         if "edges" in document or "scores" in document:

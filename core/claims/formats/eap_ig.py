@@ -15,7 +15,11 @@ from .names import parse_end
 def read_eap_ig(document: Json) -> Circuit:
     shape = _shape(document)
     nodes = {name: _fields(name, value) for name, value in _section(document, "nodes").items()}
-    if any(holder.get(key) for holder in (document, *nodes.values()) for key in ("neurons", "neurons_scores")):
+    if any(
+        holder.get(key)
+        for holder in (document, *nodes.values())
+        for key in ("neurons", "neurons_scores")
+    ):
         raise ReviewError(
             "is a neuron-level circuit, and only edges and whole heads and blocks can be audited; "
             "find it again with `neuron_level=False`"
@@ -42,7 +46,9 @@ def _shape(document: Json) -> ModelShape | None:
     config = _section(document, "cfg")
     if "n_layers" not in config and "n_heads" not in config:
         return None
-    return model_shape(config.get("n_layers"), config.get("n_heads"), config.get("parallel_attn_mlp", False))
+    return model_shape(
+        config.get("n_layers"), config.get("n_heads"), config.get("parallel_attn_mlp", False)
+    )
 
 
 def _section(document: Json, key: str) -> Json:
@@ -60,7 +66,9 @@ def _fields(name: str, value: object) -> Json:
         return {"in_graph": value}
     if isinstance(value, int | float):
         return {"score": value}
-    raise ReviewError(f'{quote(name)} holds {type_name(value)}, not an object with "in_graph" or "score"')
+    raise ReviewError(
+        f'{quote(name)} holds {type_name(value)}, not an object with "in_graph" or "score"'
+    )
 
 
 def _marked(nodes: dict[str, Json]) -> list[str]:
@@ -80,7 +88,9 @@ def _from_nodes(nodes: dict[str, Json], shape: ModelShape | None) -> Circuit:
         )
     circuit = node_circuit(marked, shape)
     if "input" in nodes and "input" not in marked:
-        raise ReviewError('leaves "input" out of the circuit, so nothing of the prompt reaches its heads and blocks')
+        raise ReviewError(
+            'leaves "input" out of the circuit, so nothing of the prompt reaches its heads and blocks'
+        )
     return circuit
 
 
@@ -93,7 +103,9 @@ def _only_joins_its_nodes(circuit: Circuit, nodes: dict[str, Json]) -> bool:
         return False
     marked = {edge for edge in circuit.edges if edge.source in kept}
     joined = {edge for edge in marked if edge.target.node in kept}
-    return len(marked) == len(circuit.edges) and len(joined) == _edges_among(kept, circuit.shape.parallel)
+    return len(marked) == len(circuit.edges) and len(joined) == _edges_among(
+        kept, circuit.shape.parallel
+    )
 
 
 def _edges_among(nodes: set[Component], parallel: bool) -> int:

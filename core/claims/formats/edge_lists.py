@@ -17,7 +17,16 @@ _SCORE = ("score", "prune_score", "weight", "attribution", "effect_size")
 _MEMBER = ("in_graph", "in_circuit", "present")
 _HEAD_INPUT = ("qkv", "input", "key")
 _POSITION = ("seq_idx", "position", "pos")
-_FLAGS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+_FLAGS = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "1.0": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "0.0": False,
+}
 _ABSENT = ("", "none", "null", "nan", "na", "n/a")
 
 
@@ -63,7 +72,9 @@ def flag(value: object) -> bool:
 def read_table(text: str, file: str) -> Circuit:
     records = read_records(text, file, (*SOURCE, *TARGET, *_SCORE))
     if not records.columns.keys() & {*SOURCE, *TARGET}:
-        raise ReviewError("is not a circuit: it is neither JSON, nor Graphviz, nor a table of `source` and `target`")
+        raise ReviewError(
+            "is not a circuit: it is neither JSON, nor Graphviz, nor a table of `source` and `target`"
+        )
     columns = _columns(records.columns)
     cells = {name: records.columns[name] for name in columns if name}
     if columns.score and records.separator != ",":
@@ -97,14 +108,18 @@ def read_mapping(document: Json) -> Circuit:
     """Edge names with their scores, or a sweep that holds one circuit under each threshold."""
     if document and all(re.fullmatch(r"-?[0-9.]+(e-?[0-9]+)?", key) for key in document):
         if len(document) > 1:
-            raise ReviewError(f"holds {len(document)} circuits, one for each threshold; save one of them alone")
+            raise ReviewError(
+                f"holds {len(document)} circuits, one for each threshold; save one of them alone"
+            )
         (inner,) = document.values()
         if isinstance(inner, dict):
             return read_mapping(inner)
         if isinstance(inner, list):
             return read_list(inner)
     if not any("->" in key or "hook_" in key for key in document):
-        raise ReviewError('is not a circuit: it has no "edges" or "nodes", and is not a list of edges')
+        raise ReviewError(
+            'is not a circuit: it has no "edges" or "nodes", and is not a list of edges'
+        )
     return read_list([[*_split(name), score] for name, score in document.items()])
 
 
@@ -139,7 +154,9 @@ def _columns(names: Collection[str]) -> _Columns:
     def find(spellings: Sequence[str]) -> str | None:
         found = [name for name in spellings if name in names]
         if len(found) > 1 and found[0] != spellings[0]:
-            raise ReviewError(f"has both `{found[0]}` and `{found[1]}`; call the one to read `{spellings[0]}`")
+            raise ReviewError(
+                f"has both `{found[0]}` and `{found[1]}`; call the one to read `{spellings[0]}`"
+            )
         return found[0] if found else None
 
     source, target = find(SOURCE), find(TARGET)
@@ -153,7 +170,9 @@ def _row(cells: Json, columns: _Columns) -> Row:
     if not isinstance(source, str) or not isinstance(target, str):
         raise ReviewError("its source and target must be text, since the number 9.10 reads as 9.1")
     if columns.position and str(cells[columns.position]).lower() not in _ABSENT:
-        raise ReviewError(f"`{columns.position}` names a token position, and an edge here holds for all tokens")
+        raise ReviewError(
+            f"`{columns.position}` names a token position, and an edge here holds for all tokens"
+        )
     letter = str(cells[columns.head_input]).lower() if columns.head_input else ""
     if letter in ("q", "k", "v") and not target.lower().rstrip(">").endswith(letter):
         target += f"<{letter}>"
@@ -164,4 +183,6 @@ def _row(cells: Json, columns: _Columns) -> Row:
 def _has_whole_heads(targets: Sequence[str]) -> bool:
     """auto-circuit with `separate_qkv=False` gives each head one input, which feeds its q, k and v."""
     names = {name.lower() for name in targets}
-    return "resid end" in names and not any(name.endswith((".q", ".k", ".v", ">")) for name in names)
+    return "resid end" in names and not any(
+        name.endswith((".q", ".k", ".v", ">")) for name in names
+    )

@@ -10,7 +10,10 @@ from .builder import CircuitBuilder
 
 _COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
-OPENING = re.compile(rf"(?:\s|(?>{_COMMENT}))*+(?:strict\s+)?(di)?graph\b[^{{\n,;]*+\s*+\{{", re.IGNORECASE | re.DOTALL)
+OPENING = re.compile(
+    rf"(?:\s|(?>{_COMMENT}))*+(?:strict\s+)?(di)?graph\b[^{{\n,;]*+\s*+\{{",
+    re.IGNORECASE | re.DOTALL,
+)
 _TOKEN = re.compile(
     rf"""(?P<skipped>\s+|{_COMMENT})
     |(?P<name>{_QUOTED}|<(?:[^<>]|<[^<>]*+>)*+>|[\w.]++)
@@ -48,7 +51,9 @@ def _tokens(text: str, file: str) -> Iterator[_Token]:
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or "unknown"
         if kind == "unknown":
-            raise InputError(file, f"is not Graphviz as ACDC writes it: cannot read past `{match[0]}`", line)
+            raise InputError(
+                file, f"is not Graphviz as ACDC writes it: cannot read past `{match[0]}`", line
+            )
         if kind != "skipped":
             if closed and match[0] != ";":
                 raise InputError(file, "goes on after the end of its graph", line)
@@ -61,7 +66,9 @@ def _tokens(text: str, file: str) -> Iterator[_Token]:
 
 
 def _arrows(tokens: Iterator[_Token], file: str) -> Iterator[tuple[_Token, _Token]]:
-    chain: list[tuple[_Token, _Token]] = []  # `a -> b -> c` is one statement, with one list of attributes
+    chain: list[
+        tuple[_Token, _Token]
+    ] = []  # `a -> b -> c` is one statement, with one list of attributes
     previous = next(tokens)
     for token in tokens:
         if token.text == "->":
@@ -73,7 +80,9 @@ def _arrows(tokens: Iterator[_Token], file: str) -> Iterator[tuple[_Token, _Toke
             continue
         if token.text == "," and chain:
             raise InputError(file, "needs one name on each side of `->`", token.line)
-        if not (token.kind == "attributes" and _INVISIBLE.search(token.text)):  # drawn only to steer the layout
+        if not (
+            token.kind == "attributes" and _INVISIBLE.search(token.text)
+        ):  # drawn only to steer the layout
             yield from chain
         chain = []
         previous = token

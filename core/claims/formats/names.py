@@ -42,7 +42,11 @@ _HEAD_HOOKS = {
     **{f"attn.hook_{letter}": (letter, Role.INTERIOR) for letter in "qkv"},
 }
 # Early releases of ACDC read a block's input at `hook_resid_mid`.
-_BLOCK_HOOKS = {"hook_mlp_out": Role.OUTPUT, "hook_mlp_in": Role.INPUT, "hook_resid_mid": Role.INPUT}
+_BLOCK_HOOKS = {
+    "hook_mlp_out": Role.OUTPUT,
+    "hook_mlp_in": Role.INPUT,
+    "hook_resid_mid": Role.INPUT,
+}
 _HOOK = re.compile(r"(?:blocks\.([0-9]{1,6})\.)?((?:attn\.)?hook_\w+) ?([\[(].*)?")
 _WHOLE_AXIS = (":", "none", "colon")
 _LONGEST_NAME = 100
@@ -58,7 +62,9 @@ def parse_end(text: str) -> End:
     end = _hook(text, *hook.groups()) if hook else _plain(text, name)
     component = end.component
     if max(component.layer + 1, end.layers or 0) > limits.LAYERS or component.head >= limits.HEADS:
-        raise ReviewError(f"{quote(text)} is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads")
+        raise ReviewError(
+            f"{quote(text)} is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads"
+        )
     return end
 
 
@@ -86,9 +92,13 @@ def _hook(text: str, layer_text: str | None, hook: str, index_text: str | None) 
         if len(picked) != 1 or picked != index[2:3] or not re.fullmatch("[0-9]{1,6}", picked[0]):
             raise ReviewError(f"{quote(text)} does not pick one head, as [:, :, 6] does")
         head_input, role = _HEAD_HOOKS[hook]
-        return End(Component(Kind.HEAD, int(layer_text), int(picked[0]), head_input), role, is_hook=True)
+        return End(
+            Component(Kind.HEAD, int(layer_text), int(picked[0]), head_input), role, is_hook=True
+        )
     if picked:
-        raise ReviewError(f"{quote(text)} picks single neurons, and only whole heads and blocks are read")
+        raise ReviewError(
+            f"{quote(text)} picks single neurons, and only whole heads and blocks are read"
+        )
     if layer_text is None:
         if hook in _FIXED:
             return _FIXED[hook]._replace(is_hook=True)
@@ -104,11 +114,15 @@ def _hook(text: str, layer_text: str | None, hook: str, index_text: str | None) 
 
 
 def _unknown(text: str) -> ReviewError:
-    return ReviewError(f'{quote(text)} is not a head, as "a9.h6" or "a9.h6<q>", a block, as "m8", "input" or "logits"')
+    return ReviewError(
+        f'{quote(text)} is not a head, as "a9.h6" or "a9.h6<q>", a block, as "m8", "input" or "logits"'
+    )
 
 
 def _positional(text: str) -> ReviewError:
-    return ReviewError(f"{quote(text)} names a token position, and an edge here holds for all tokens")
+    return ReviewError(
+        f"{quote(text)} names a token position, and an edge here holds for all tokens"
+    )
 
 
 def _inside_the_stream(text: str) -> ReviewError:

@@ -29,7 +29,9 @@ def claimed_features(graph: Graph, labelled: Collection[str], file: str) -> list
     for name in labelled:
         if name not in graph.index or graph.nodes[graph.index[name]].kind != FEATURE:
             raise InputError(file, f"has no feature {quote(name)}, which the claim labels")
-    chosen = graph.features_among(graph.notes.pins) or [node for node in top_features(graph) if graph.influence[node]]
+    chosen = graph.features_among(graph.notes.pins) or [
+        node for node in top_features(graph) if graph.influence[node]
+    ]
     if not chosen:
         raise InputError(file, "no feature of the graph has any influence on a logit")
     return list(dict.fromkeys([*chosen, *(graph.index[name] for name in labelled)]))
@@ -43,25 +45,34 @@ def claimed_subgraph(graph: Graph, claimed: list[int], labels: Mapping[str, str]
     if not _reaches_logit(graph, claimed, chosen):
         chosen += _onward(graph, max(claimed, key=graph.influence.__getitem__))
     feeding = np.isin(graph.target, chosen) & graph.is_kind[ERROR_NODE][graph.source]
-    fed = np.bincount(graph.source[feeding], _carried(graph, np.flatnonzero(feeding)), len(graph.nodes))
+    fed = np.bincount(
+        graph.source[feeding], _carried(graph, np.flatnonzero(feeding)), len(graph.nodes)
+    )
     chosen += [int(node) for node in np.argsort(-fed, kind="stable")[:_ERROR_NODES] if fed[node]]
     nodes, links = graph.nodes, enumerate(graph.links_among(chosen))
     return Subgraph(
         claimed=[nodes[node].id for node in claimed],
         kinds={nodes[node].id: nodes[node].kind for node in chosen},
-        links=[Link(number, nodes[source].id, nodes[target].id, weight) for number, (source, target, weight) in links],
+        links=[
+            Link(number, nodes[source].id, nodes[target].id, weight)
+            for number, (source, target, weight) in links
+        ],
         labels={nodes[node].id: labels.get(nodes[node].id) or nodes[node].label for node in chosen},
     )
 
 
 def _carried(graph: Graph, links: Indices) -> Floats:
     """The influence that travels along each link."""
-    return np.asarray(graph.share[links] * (graph.influence + graph.probability)[graph.target[links]])
+    return np.asarray(
+        graph.share[links] * (graph.influence + graph.probability)[graph.target[links]]
+    )
 
 
 def _reaches_logit(graph: Graph, claimed: list[int], chosen: list[int]) -> bool:
     reached = {*claimed}
-    for source, target, _ in reversed(graph.links_among(chosen)):  # links are stored from the logits back
+    for source, target, _ in reversed(
+        graph.links_among(chosen)
+    ):  # links are stored from the logits back
         if source in reached:
             reached.add(target)
     return any(graph.nodes[node].kind == LOGIT for node in reached)

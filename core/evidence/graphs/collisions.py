@@ -12,7 +12,9 @@ from .nodes import Node
 from .waves import Indices, run_starts
 
 
-def settle_links(nodes: list[Node], collisions: dict[int, int], source: Indices, target: Indices) -> None:
+def settle_links(
+    nodes: list[Node], collisions: dict[int, int], source: Indices, target: Indices
+) -> None:
     """Links start out on the features. This moves the others to the error nodes, in place."""
     if not collisions:
         return
@@ -24,7 +26,9 @@ def settle_links(nodes: list[Node], collisions: dict[int, int], source: Indices,
         source[inputs] = _settled_sources(nodes, collisions, receiver, source[inputs].tolist())
 
 
-def _settled_sources(nodes: list[Node], collisions: dict[int, int], receiver: Node, sources: list[int]) -> list[int]:
+def _settled_sources(
+    nodes: list[Node], collisions: dict[int, int], receiver: Node, sources: list[int]
+) -> list[int]:
     """One target's sources. A link that the rules leave in doubt counts as error."""
     options = []
     for source in sources:

@@ -49,7 +49,9 @@ def compare_graphs(first: Graph, second: Graph) -> Comparison:
 
     first_uses = _feature_uses(first)
     second_uses = _feature_uses(second)
-    pairs = [FeaturePair(first_uses.get(key), second_uses.get(key)) for key in first_uses | second_uses]
+    pairs = [
+        FeaturePair(first_uses.get(key), second_uses.get(key)) for key in first_uses | second_uses
+    ]
     pairs.sort(key=lambda pair: -sum(pair.shares))
     shared = [pair for pair in pairs if pair.first and pair.second]
     is_measurable = all(graph.scores and not _unnumbered(graph) for graph in (first, second))
@@ -76,10 +78,14 @@ def _notes(first: Graph, second: Graph) -> list[str]:
     notes = []
     for which, graph in (("first", first), ("second", second)):
         if transcoder_set(graph.notes.metadata) is None:
-            notes.append(f"The {which} graph does not name its transcoders; both are taken to use the same.")
+            notes.append(
+                f"The {which} graph does not name its transcoders; both are taken to use the same."
+            )
         unnumbered = _unnumbered(graph)
         if unnumbered:
-            notes.append(f"Features with no number are left out: {unnumbered:,} in the {which} graph.")
+            notes.append(
+                f"Features with no number are left out: {unnumbered:,} in the {which} graph."
+            )
     return notes
 
 

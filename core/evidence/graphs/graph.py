@@ -40,7 +40,9 @@ class Scores(NamedTuple):
 class Graph:
     """Nodes and links go by their numbers. Links are stored wave by wave, without those of weight 0."""
 
-    def __init__(self, file: str, nodes: list[Node], links: Links, metadata: Json, work: Work) -> None:
+    def __init__(
+        self, file: str, nodes: list[Node], links: Links, metadata: Json, work: Work
+    ) -> None:
         self.work = work
         self.editor = WorkEditor(nodes)
         self.notes = self.editor.annotations(work, metadata)
@@ -50,7 +52,9 @@ class Graph:
             self.nodes[number] = nodes[number]._replace(label=label)
         self.index = {node.id: number for number, node in enumerate(nodes)}
         kinds = np.array([node.kind for node in nodes], dtype=str)
-        self.is_kind = {kind: kinds == kind for kind in (FEATURE, ERROR_NODE, EMBEDDING, LOGIT, BIAS)}
+        self.is_kind = {
+            kind: kinds == kind for kind in (FEATURE, ERROR_NODE, EMBEDDING, LOGIT, BIAS)
+        }
         self.probability = np.array([node.probability for node in nodes], dtype=np.float64)
 
         self.link_count = len(links.weight)
@@ -60,7 +64,9 @@ class Graph:
         try:
             order, self.waves = sort_into_waves(len(nodes), source, target)
         except CycleError as cycle:
-            raise InputError(file, f"has a cycle through node {quote(nodes[cycle.node].id)}") from None
+            raise InputError(
+                file, f"has a cycle through node {quote(nodes[cycle.node].id)}"
+            ) from None
         self.source = source[order]
         self.target = target[order]
         self.weight = weight[order]
@@ -68,7 +74,9 @@ class Graph:
         size = np.abs(self.weight)
         input_totals = np.bincount(self.target, size, len(nodes))
         if not np.isfinite(input_totals).all():
-            raise InputError(file, "has a link weight that is not a finite number, or too large to add up")
+            raise InputError(
+                file, "has a link weight that is not a finite number, or too large to add up"
+            )
         self.share: Floats = size / input_totals[self.target]  # each link's entry in A
 
     @cached_property
@@ -94,7 +102,9 @@ class Graph:
     def pinned_scores(self, pins: Collection[int]) -> Scores | None:
         """Every unpinned feature counts as an error node: it keeps its outputs and loses its inputs."""
         is_unpinned = self.is_kind[FEATURE] & ~self._mask(pins)
-        influence = self._flow_back(self.probability, self.share, self._waves_without_inputs_of(is_unpinned))
+        influence = self._flow_back(
+            self.probability, self.share, self._waves_without_inputs_of(is_unpinned)
+        )
         return self._scores(influence, is_unpinned | self.is_kind[ERROR_NODE])
 
     def effects_on(self, logit: int, held: Collection[int] = ()) -> Floats:
@@ -163,7 +173,9 @@ class Graph:
         boundaries = np.searchsorted(links, self._wave_starts)
         return np.split(links, boundaries[run_starts(boundaries)])
 
-    def _flow_back(self, start: Floats, entries: Floats, waves: Iterable[slice | Indices]) -> Floats:
+    def _flow_back(
+        self, start: Floats, entries: Floats, waves: Iterable[slice | Indices]
+    ) -> Floats:
         """start·(M + M² + …), where M has each link's entry, for the links in these waves."""
         flow = np.zeros(len(self.nodes))
         for links in waves:

@@ -52,10 +52,14 @@ def read_links(batches: Iterable[list[Link]], node_numbers: dict[str, int]) -> L
         weights += struct.pack(f"{len(batch)}d", *[link.weight for link in batch])
         done += len(batch)
 
-    links = Links(np.frombuffer(sources, np.intp), np.frombuffer(targets, np.intp), np.frombuffer(weights))
+    links = Links(
+        np.frombuffer(sources, np.intp), np.frombuffer(targets, np.intp), np.frombuffer(weights)
+    )
     is_finite = np.isfinite(links.weight)
     if not is_finite.all():
-        raise GraphFormatError("a link's weight is not a finite number", "links", int(is_finite.argmin()))
+        raise GraphFormatError(
+            "a link's weight is not a finite number", "links", int(is_finite.argmin())
+        )
     return links
 
 

@@ -40,7 +40,9 @@ def read_work(parameters: object, notes: object) -> Work:
 def with_work(data: bytes, file: str, work: Work) -> bytes:
     """The graph file with this work in it. Only the parts of the work that differ are written anew."""
     values = _top_level_values(as_utf8(data, file), file)
-    parameters, notes = (json.loads(bytes(values.get(key, b"null"))) for key in (PARAMETERS_KEY, NOTES_KEY))
+    parameters, notes = (
+        json.loads(bytes(values.get(key, b"null"))) for key in (PARAMETERS_KEY, NOTES_KEY)
+    )
     saved = read_work(parameters, notes)
 
     changes: dict[str, object] = {}
@@ -53,13 +55,17 @@ def with_work(data: bytes, file: str, work: Work) -> bytes:
     if work.labels != saved.labels:
         labels = list(work.labels.items())
         # circuit-tracer's viewer saves these as JSON text, and cannot open them as a list.
-        changes["clerps"] = json.dumps(labels) if isinstance(parameters.get("clerps"), str) else labels
+        changes["clerps"] = (
+            json.dumps(labels) if isinstance(parameters.get("clerps"), str) else labels
+        )
     if changes:
         values[PARAMETERS_KEY] = _encoded(parameters | changes)
 
     if work.notes != saved.notes:
         if notes is not None and _read_notes(notes) is None:
-            raise InputError(file, f"has `{NOTES_KEY}` in a form that this release would overwrite unread")
+            raise InputError(
+                file, f"has `{NOTES_KEY}` in a form that this release would overwrite unread"
+            )
         values[NOTES_KEY] = msgspec.Raw(msgspec.json.encode(_Notes(1, work.notes)))
     return msgspec.json.encode(values) + b"\n"
 

@@ -48,7 +48,10 @@ def summarise_comparison(first: Graph, second: Graph) -> Json:
         return {"node": redact(graph.nodes[use.node].id), "share": round(use.share, _DIGITS)}
 
     def listed(pairs: list[FeaturePair]) -> list[Json]:
-        return [{"first": side(first, pair.first), "second": side(second, pair.second)} for pair in pairs]
+        return [
+            {"first": side(first, pair.first), "second": side(second, pair.second)}
+            for pair in pairs
+        ]
 
     comparison = compare_graphs(first, second)
     return {

@@ -58,7 +58,9 @@ class WorkEditor:
             supernodes=[(title, self._named(names)) for title, names in work.supernodes],
             unmatched_pins=list(dict.fromkeys(unmatched)),
             labels=self._labels(work),
-            node_notes={node: text for name, text in work.notes.items() for node in self._named([name])},
+            node_notes={
+                node: text for name, text in work.notes.items() for node in self._named([name])
+            },
         )
 
     def pin(self, work: Work, node: int) -> Work:
@@ -93,7 +95,9 @@ class WorkEditor:
         for key, old_text in work.labels.items():
             labelled = self._by_label_key.get(key, [])
             if feature in labelled:
-                shared |= {self._label_key(other): old_text for other in labelled if other != feature}
+                shared |= {
+                    self._label_key(other): old_text for other in labelled if other != feature
+                }
             else:
                 labels[key] = old_text
         labels = shared | labels

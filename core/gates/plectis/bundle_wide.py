@@ -12,13 +12,18 @@ from .rows import EXPORT_FLAGS, given
 
 ROUTE = "mechanistic_interpretability_circuit_attribution_replay"
 IMPORT_STATUS = "real_runtime_receipt_landed"
-REQUIRED_AUTHORITY = ("public_runtime_receipt_required", "public_toy_transformer_runtime_authorized")
+REQUIRED_AUTHORITY = (
+    "public_runtime_receipt_required",
+    "public_toy_transformer_runtime_authorized",
+)
 
 
 def bundle_problems(bundle: Documents) -> Iterator[Problem]:
     if not bundle.rows:
         key = "attribution_replays"
-        yield Problem("REPLAY_ROWS_REQUIRED", f"`{key}` is not a list of one or more rows", ROWS_FILE, (key,))
+        yield Problem(
+            "REPLAY_ROWS_REQUIRED", f"`{key}` is not a list of one or more rows", ROWS_FILE, (key,)
+        )
     for code, key, message in _protocol(bundle):
         yield Problem(code, f"`{key}` {message}", PROTOCOL_FILE, (key,), gate="bundle")
     yield from _policy(bundle.documents[POLICY_FILE].get("authority_ceiling"))
@@ -38,15 +43,28 @@ def _protocol(bundle: Documents) -> Iterator[tuple[str, str, str]]:
     if not any(map(given, strings(get(key := "target_refs")))):
         yield "TARGET_REF_REQUIRED", key, "lists nothing"
     record = get(key := "body_import_verification")
-    if not isinstance(record, dict) or record.get("status") != "pass" or record.get("body_in_receipt") is not False:
+    if (
+        not isinstance(record, dict)
+        or record.get("status") != "pass"
+        or record.get("body_in_receipt") is not False
+    ):
         yield "BODY_IMPORT_VERIFICATION_REQUIRED", key, "does not record a pass without a body"
-    selected, ids = get(key := "selected_pattern_ids"), [row.fields.get("replay_id") for row in bundle.rows]
+    selected, ids = (
+        get(key := "selected_pattern_ids"),
+        [row.fields.get("replay_id") for row in bundle.rows],
+    )
     if selected is not None and selected != ids:
         pairs = zip_longest(selected if isinstance(selected, list) else [], ids)
-        at, listed, actual = next(((i, a, b) for i, (a, b) in enumerate(pairs, 1) if a != b), (1, selected, None))
+        at, listed, actual = next(
+            ((i, a, b) for i, (a, b) in enumerate(pairs, 1) if a != b), (1, selected, None)
+        )
         found = "missing" if actual is None else quote(actual)
         listed = "nothing" if listed is None else quote(listed)
-        yield "SELECTED_PATTERN_IDS_MISMATCH", key, f"lists {listed} in place {at}, but row {at} is {found}"
+        yield (
+            "SELECTED_PATTERN_IDS_MISMATCH",
+            key,
+            f"lists {listed} in place {at}, but row {at} is {found}",
+        )
 
 
 def _policy(ceiling: object) -> Iterator[Problem]:
@@ -54,4 +72,6 @@ def _policy(ceiling: object) -> Iterator[Problem]:
     for key in dict.fromkeys((*REQUIRED_AUTHORITY, *granted)):
         if granted.get(key) is not (needed := key in REQUIRED_AUTHORITY):
             message = f"{quote(key)} must be {quote(needed)}"
-            yield Problem("AUTHORITY_CEILING_REQUIRED", message, POLICY_FILE, ("authority_ceiling", key))
+            yield Problem(
+                "AUTHORITY_CEILING_REQUIRED", message, POLICY_FILE, ("authority_ceiling", key)
+            )

@@ -30,7 +30,9 @@ class CitedEvidence:
         self._bundle, self._judged, self._recomputer = bundle, judged, Recomputer(reader)
         self.recomputed: set[int] = set()  # by row number
         self._has_graph: set[int] = set()
-        self._off_table: dict[int, list[Problem]] = {}  # how each row's inline graph departs from its table
+        self._off_table: dict[
+            int, list[Problem]
+        ] = {}  # how each row's inline graph departs from its table
         self._compared: set[int] = set()
         for row in bundle.rows:
             judged[row.number].study = migrated_study(bundle, row) if row.claim else None
@@ -60,10 +62,16 @@ class CitedEvidence:
             departures, left_out = graph_departures(graph, row)
             yield from departures
             yield from score_mismatch(row, graph.scores.replacement_score)
-            judged.graph_path, judged.graph_figures = path, scores | {"links_left_out_of_story": left_out}
+            judged.graph_path, judged.graph_figures = (
+                path,
+                scores | {"links_left_out_of_story": left_out},
+            )
             if judged.study:
                 claim = judged.study.claim
-                yield from (in_row(row, code, message, "claim") for code, message in model_fault(claim, graph))
+                yield from (
+                    in_row(row, code, message, "claim")
+                    for code, message in model_fault(claim, graph)
+                )
                 claimed = [graph.index[name] for name in row.graph.claimed if name in graph.index]
                 results = self._recomputer.interventions(claim, graph, claimed)
                 judged.remarks = [f"{each.kind.capitalize()}: {each.text}." for each in results]
@@ -73,12 +81,16 @@ class CitedEvidence:
     def last_problems(self, has_toy: bool) -> Iterator[Problem]:
         for number, problems in self._off_table.items():
             row = self._bundle.rows[number]
-            is_drawn_from_table = cited_path(self._bundle, row, GRAPH_REF) == cited_path(self._bundle, row, RECEIPT_REF)
+            is_drawn_from_table = cited_path(self._bundle, row, GRAPH_REF) == cited_path(
+                self._bundle, row, RECEIPT_REF
+            )
             if number not in self._has_graph and (is_drawn_from_table or not has_toy):
                 yield from problems
         for row in self._bundle.rows:
             study = self._judged[row.number].study
-            if row.claim.get("frozen_digest") is not None and (study is None or has_changed(study.claim)):
+            if row.claim.get("frozen_digest") is not None and (
+                study is None or has_changed(study.claim)
+            ):
                 message = "the wording, components, graph, doses, exclusions or scope differ from the frozen ones"
                 yield in_row(row, CHANGED, message, "claim")
             if row.number not in self._compared:
@@ -102,8 +114,6 @@ class CitedEvidence:
             level_in_format_1(passport)
         ):
             return declared
-        note = (
-            f'It declares "{declared}", which the rules of format 1 granted. Today\'s rules carry "{passport.level}".'
-        )
+        note = f'It declares "{declared}", which the rules of format 1 granted. Today\'s rules carry "{passport.level}".'
         judged.passport = msgspec.structs.replace(passport, notes=(note, *passport.notes))
         return passport.level

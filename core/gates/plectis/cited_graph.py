@@ -14,13 +14,17 @@ from .rows import SCORE, Row, in_row
 
 def same_weight(declared: float, measured: float) -> bool:
     """Equal to six decimals, though never 0 on one side alone: that would invent or hide a path."""
-    return math.isclose(declared, measured, rel_tol=1e-6, abs_tol=1e-6) and bool(declared) == bool(measured)
+    return math.isclose(declared, measured, rel_tol=1e-6, abs_tol=1e-6) and bool(declared) == bool(
+        measured
+    )
 
 
 def score_mismatch(row: Row, recomputed: float) -> Iterator[Problem]:
     declared = finite(row.fields.get(SCORE))
     if declared is not None and round(abs(declared - recomputed), 9) > SCORE_TOLERANCE:
-        message = f"the row declares a score of {declared:.4g}, and its evidence gives {recomputed:.4f}"
+        message = (
+            f"the row declares a score of {declared:.4g}, and its evidence gives {recomputed:.4f}"
+        )
         yield in_row(row, "REPLACEMENT_SCORE_MISMATCH", message, SCORE)
 
 
@@ -31,16 +35,30 @@ def graph_departures(graph: Graph, row: Row) -> tuple[list[Problem], int]:
     for name, kind in row.graph.kinds.items():
         renamed = graph.index.get(name + COLLISION_SUFFIX) if kind == ERROR_NODE else None
         if (node := graph.index.get(name) if renamed is None else renamed) is None:
-            problems.append(in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes"))
+            problems.append(
+                in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes")
+            )
             continue
         found[name], actual = node, graph.nodes[node].kind
         if actual != (kind if kind in (FEATURE, ERROR_NODE, LOGIT, BIAS) else EMBEDDING):
             problems.append(
-                in_row(row, code, f"node {quote(name)} is of kind {actual} in the graph file", "graph_nodes")
+                in_row(
+                    row,
+                    code,
+                    f"node {quote(name)} is of kind {actual} in the graph file",
+                    "graph_nodes",
+                )
             )
     for name in row.graph.claimed:
         if name not in graph.index:
-            problems.append(in_row(row, code, f"feature {quote(name)} is not in the graph file", "sparse_feature_ids"))
+            problems.append(
+                in_row(
+                    row,
+                    code,
+                    f"feature {quote(name)} is not in the graph file",
+                    "sparse_feature_ids",
+                )
+            )
     weights: dict[tuple[int | None, int | None], list[float]] = {}
     for source, target, weight in graph.links_among(found.values()):
         weights.setdefault((source, target), []).append(weight)
@@ -52,6 +70,12 @@ def graph_departures(graph: Graph, row: Row) -> tuple[list[Problem], int]:
         else:
             cause = f"has the weight {measured[0]:.6g} in" if measured else "is not in"
             problems.append(
-                in_row(row, code, f"edge {edge.number + 1} {cause} the graph file", "graph_edges", edge.number)
+                in_row(
+                    row,
+                    code,
+                    f"edge {edge.number + 1} {cause} the graph file",
+                    "graph_edges",
+                    edge.number,
+                )
             )
     return problems, sum(map(len, weights.values()))

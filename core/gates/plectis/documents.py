@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from ... import limits
-from ...bundle.folder import CATALOG_FILE, PLECTIS_FILES, PROTOCOL_FILE, ROWS_FILE, SOURCES_FILE, Folder
+from ...bundle.folder import (
+    CATALOG_FILE,
+    PLECTIS_FILES,
+    PROTOCOL_FILE,
+    ROWS_FILE,
+    SOURCES_FILE,
+    Folder,
+)
 from ...bundle.reader import Reader
 from ...errors import InputError
 from ...jsonio import Json, as_utf8, objects, parse_object, strings
@@ -28,9 +35,13 @@ def load_documents(reader: Reader) -> Documents:
         if name == SOURCES_FILE:  # read first: it says what to look for in the other files
             for _, module in objects(documents[name].get("modules")):
                 if path := module_path(reader.folder, module):
-                    reader.missing_anchors.setdefault(path, set()).update(strings(module.get("required_anchors")))
+                    reader.missing_anchors.setdefault(path, set()).update(
+                        strings(module.get("required_anchors"))
+                    )
     if documents[PROTOCOL_FILE].get("circuit_review_format", _FORMAT_VERSION) != _FORMAT_VERSION:
-        raise InputError(PROTOCOL_FILE, "`circuit_review_format` is not one that this release reads; upgrade")
+        raise InputError(
+            PROTOCOL_FILE, "`circuit_review_format` is not one that this release reads; upgrade"
+        )
     values = documents[ROWS_FILE].get("attribution_replays")
     values = values if isinstance(values, list) else []
     if len(values) > limits.ROWS:

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 _LEVELS = {level.value: level for level in Level}
 
 
-def evidence_problems(bundle: Documents, rows: list[JudgedRow], reader: Reader, options: Options) -> Iterator[Problem]:
+def evidence_problems(
+    bundle: Documents, rows: list[JudgedRow], reader: Reader, options: Options
+) -> Iterator[Problem]:
     """Each file is read once and dropped before the next, so memory follows the largest file, not their sum."""
     cited: CitedEvidence | None = None
 
@@ -64,7 +66,9 @@ def evidence_problems(bundle: Documents, rows: list[JudgedRow], reader: Reader, 
         if cited and declared:
             declared = cited.declared_today(judged, declared)
         for code, message in level_faults(judged.passport, declared, options.min_level):
-            yield in_row(row, code, message, RECEIPT_REF if code == "CLAIM_LEVEL_TOO_LOW" else "claim_level")
+            yield in_row(
+                row, code, message, RECEIPT_REF if code == "CLAIM_LEVEL_TOO_LOW" else "claim_level"
+            )
 
 
 def _citing(bundle: Documents, field: str) -> dict[str, list[Row]]:
@@ -79,8 +83,16 @@ def _citing(bundle: Documents, field: str) -> dict[str, list[Row]]:
 def _nothing_to_recompute(rows: list[Row], recomputed: set[int]) -> Iterator[Problem]:
     code = "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"
     if not recomputed:
-        yield Problem(code, "there is no toy model, and no row cites a graph or a table that is here", ROWS_FILE)
+        yield Problem(
+            code,
+            "there is no toy model, and no row cites a graph or a table that is here",
+            ROWS_FILE,
+        )
         return
     for row in rows:
         if row.number not in recomputed:
-            yield in_row(row, code, "there is no toy model, and this row cites no graph or table that is here")
+            yield in_row(
+                row,
+                code,
+                "there is no toy model, and this row cites no graph or table that is here",
+            )

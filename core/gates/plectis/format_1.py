@@ -27,7 +27,16 @@ _CLAIM_KEYS = (
     "doses",
     "exclusions",
 )
-_SCOPE_KEYS = ("model", "revision", "model_source", "behaviour", "metric", "grain", "prompt_digest", "prepend_bos")
+_SCOPE_KEYS = (
+    "model",
+    "revision",
+    "model_source",
+    "behaviour",
+    "metric",
+    "grain",
+    "prompt_digest",
+    "prepend_bos",
+)
 _TESTS_OF_FORMAT_1 = (
     "the scope",
     "absolute gap",
@@ -48,9 +57,7 @@ _TESTS_OF_FORMAT_1 = (
     "weakest seed",
     "every packed column",
 )
-_POOLED_MEAN = (
-    "Format 1 took one mean over all patched tokens, which is wrong for several, so `ablate_mean` is untested."
-)
+_POOLED_MEAN = "Format 1 took one mean over all patched tokens, which is wrong for several, so `ablate_mean` is untested."
 
 
 def migrated_study(bundle: Documents, row: Row) -> Study[Any] | None:
@@ -60,8 +67,13 @@ def migrated_study(bundle: Documents, row: Row) -> Study[Any] | None:
     is_public = scope.get("pairs_public") is True
     try:
         fields = {key: stored[key] for key in _CLAIM_KEYS if key in stored}
-        fields["scope"] = msgspec.convert({key: scope[key] for key in _SCOPE_KEYS if key in scope}, Scope)
-        fields |= {"graph_digest": stored.get("graph") or "", "frozen": stored.get("frozen_digest") or ""}
+        fields["scope"] = msgspec.convert(
+            {key: scope[key] for key in _SCOPE_KEYS if key in scope}, Scope
+        )
+        fields |= {
+            "graph_digest": stored.get("graph") or "",
+            "frozen": stored.get("frozen_digest") or "",
+        }
         claim = msgspec.convert(fields, RouteClaim)
     except msgspec.ValidationError:
         return None
@@ -92,7 +104,12 @@ def migrated_study(bundle: Documents, row: Row) -> Study[Any] | None:
 
 def _names_no_route(claim: RouteClaim) -> bool:
     return not (
-        claim.candidate or claim.receivers or claim.rival or claim.doses or claim.receiver_input or claim.position != -1
+        claim.candidate
+        or claim.receivers
+        or claim.rival
+        or claim.doses
+        or claim.receiver_input
+        or claim.position != -1
     )
 
 
@@ -104,5 +121,9 @@ def _record(bundle: Documents, claim: RouteClaim, columns: list[str]) -> Record:
 
 
 def level_in_format_1(passport: Passport) -> Level:
-    known = [each for each in passport.criteria if each.name in _TESTS_OF_FORMAT_1 or each.name.startswith("effect by")]
+    known = [
+        each
+        for each in passport.criteria
+        if each.name in _TESTS_OF_FORMAT_1 or each.name.startswith("effect by")
+    ]
     return carried_level(passport.grade, known) if known else passport.level

@@ -27,11 +27,19 @@ def _nodes(row: Row) -> Iterator[Problem]:
     seen = set()
     for index, node in objects(row.fields.get("graph_nodes")):
         if (name := given(node.get("node_id"))) and name in seen:
-            yield in_row(row, "GRAPH_NODE_DUPLICATE", f"node {quote(name)} is declared twice", "graph_nodes", index)
+            yield in_row(
+                row,
+                "GRAPH_NODE_DUPLICATE",
+                f"node {quote(name)} is declared twice",
+                "graph_nodes",
+                index,
+            )
         seen.add(name)
     budget, errors = row.fields.get(BUDGET), [*row.graph.kinds.values()].count(ERROR_NODE)
     if type(budget) is int and errors > budget:
-        message = f"the graph has {counted(errors, 'error node')}, and the budget is {quote(budget)}"
+        message = (
+            f"the graph has {counted(errors, 'error node')}, and the budget is {quote(budget)}"
+        )
         yield in_row(row, "ERROR_NODE_BUDGET_EXCEEDED", message, BUDGET)
 
 
@@ -39,12 +47,20 @@ def _edges(row: Row) -> Iterator[Problem]:
     for edge in row.graph.links:
         for end, name in (("source", edge.source), ("target", edge.target)):
             if name not in row.graph.kinds:
-                cause = f"has the {end} {quote(name)}, which is not a node" if name else f"names no {end}"
+                cause = (
+                    f"has the {end} {quote(name)}, which is not a node"
+                    if name
+                    else f"names no {end}"
+                )
                 message = f"edge {edge.number + 1} {cause}"
-                yield in_row(row, "GRAPH_EDGE_ENDPOINT_UNRESOLVED", message, "graph_edges", edge.number, end)
+                yield in_row(
+                    row, "GRAPH_EDGE_ENDPOINT_UNRESOLVED", message, "graph_edges", edge.number, end
+                )
         if edge.weight is None:
             message = f"the weight of edge {edge.number + 1} is absent or not a finite number"
-            yield in_row(row, "GRAPH_EDGE_WEIGHT_INVALID", message, "graph_edges", edge.number, "weight")
+            yield in_row(
+                row, "GRAPH_EDGE_WEIGHT_INVALID", message, "graph_edges", edge.number, "weight"
+            )
 
 
 def _decorative_weights(rows: list[Row]) -> Iterator[Problem]:
@@ -58,8 +74,8 @@ def _decorative_weights(rows: list[Row]) -> Iterator[Problem]:
             continue
         steps = (round((b.weight or 0) - (a.weight or 0), 6) for (_, a), (_, b) in pairwise(column))
         if (step := next(steps)) and all(other == step for other in steps):
-            message = (
-                f"the weight of edge {number + 1} changes by {step:+g} from each of {len(column)} rows to the next"
-            )
+            message = f"the weight of edge {number + 1} changes by {step:+g} from each of {len(column)} rows to the next"
             for row, _ in column:
-                yield in_row(row, "DECORATIVE_WEIGHT_SEQUENCE", message, "graph_edges", number, "weight")
+                yield in_row(
+                    row, "DECORATIVE_WEIGHT_SEQUENCE", message, "graph_edges", number, "weight"
+                )

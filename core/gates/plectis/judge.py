@@ -25,12 +25,16 @@ def judge_plectis(reader: Reader, options: Options) -> Judgement:
     rows = [JudgedRow(row.number, row.replay_id) for row in bundle.rows]
     paths = [trace(row.graph) for row in bundle.rows]
     for judged, row, traced in zip(rows, bundle.rows, paths, strict=True):
-        judged.subgraph = row.graph._replace(labels={}) if admits_private_material(row.fields) else row.graph
+        judged.subgraph = (
+            row.graph._replace(labels={}) if admits_private_material(row.fields) else row.graph
+        )
         judged.paths = traced
     spec = bundle.documents[ROWS_FILE].get(TOY_KEY)
     toy, toy_problems = (None, []) if spec is None else toy_gate(spec)
     evidence = list(evidence_problems(bundle, rows, reader, options))
-    cases, case_problems = run_cases(reader, options) if runs_cases(bundle.folder, options) else (None, [])
+    cases, case_problems = (
+        run_cases(reader, options) if runs_cases(bundle.folder, options) else (None, [])
+    )
     reader.read_rest()
     modules, source_problems = source_gate(bundle, reader)
     absent: set[str] = set()
@@ -67,4 +71,9 @@ def _cite(
         judged.cited = list(dict.fromkeys(map(files.__getitem__, refs)))
         for ref, place in refs.items() if strict else ():
             if files[ref] in absent:
-                yield in_row(row, "EVIDENCE_REF_UNRESOLVED", f"{quote(ref)} is cited but is not in the bundle", *place)
+                yield in_row(
+                    row,
+                    "EVIDENCE_REF_UNRESOLVED",
+                    f"{quote(ref)} is cited but is not in the bundle",
+                    *place,
+                )

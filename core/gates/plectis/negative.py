@@ -38,7 +38,11 @@ def runs_cases(folder: Folder, options: Options) -> bool:
 
 
 def run_cases(reader: Reader, options: Options) -> SelfTest:
-    return _run(reader.document) if holds_cases(reader.folder) else run_folder(options.negative_cases_dir)
+    return (
+        _run(reader.document)
+        if holds_cases(reader.folder)
+        else run_folder(options.negative_cases_dir)
+    )
 
 
 def run_folder(path: str | None = None) -> SelfTest:
@@ -60,5 +64,9 @@ def _run(read: Callable[[str], bytes]) -> SelfTest:
             refused[case] = True
         except InputError as error:
             refused[case] = False
-            problems.append(Problem("NEGATIVE_CASE_MISSING", f"case {case} {error.cause}", name, line=error.line))
+            problems.append(
+                Problem(
+                    "NEGATIVE_CASE_MISSING", f"case {case} {error.cause}", name, line=error.line
+                )
+            )
     return refused, problems

@@ -41,7 +41,9 @@ REQUIRED_REPLAY_FIELDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("replay_id", "sufficiency_label", "faithfulness_label"), (str,)),
     SCORE: (float, int),
     BUDGET: (int,),
-    **dict.fromkeys(("transparency_claim", "faithfulness_claim", "machine_readable_edges_present"), (bool,)),
+    **dict.fromkeys(
+        ("transparency_claim", "faithfulness_claim", "machine_readable_edges_present"), (bool,)
+    ),
     **dict.fromkeys(("sparse_feature_ids", "graph_nodes", "graph_edges", SUMMARY_REFS), (list,)),
     **dict.fromkeys((*EVIDENCE_REFS, "target_ref"), (str, type(None))),
     **dict.fromkeys((*FORBIDDEN_FLAGS, "body_in_receipt"), (bool,)),
@@ -67,7 +69,10 @@ class Row(NamedTuple):
         get = self.fields.get
         cited: list[tuple[object, Place]] = [(get(field), (field,)) for field in EVIDENCE_REFS]
         cited += [(ref, (SUMMARY_REFS,)) for ref in strings(get(SUMMARY_REFS))]
-        cited += [(edge.get("evidence_ref"), ("graph_edges", i)) for i, edge in objects(get("graph_edges"))]
+        cited += [
+            (edge.get("evidence_ref"), ("graph_edges", i))
+            for i, edge in objects(get("graph_edges"))
+        ]
         return {ref: place for ref, place in cited if type(ref) is str and ref.strip()}
 
 

@@ -38,7 +38,12 @@ _BACKED_CLAIMS = (
     ("transparency_claim", RECEIPT_REF, "INTERVENTION_RECEIPT_REQUIRED"),
     ("faithfulness_claim", "faithfulness_limit_ref", "FAITHFULNESS_REQUIRES_LIMITS"),
 )
-_ITEM_TYPES = {"sparse_feature_ids": str, SUMMARY_REFS: str, "graph_nodes": dict, "graph_edges": dict}
+_ITEM_TYPES = {
+    "sparse_feature_ids": str,
+    SUMMARY_REFS: str,
+    "graph_nodes": dict,
+    "graph_edges": dict,
+}
 
 
 def schema_gate(bundle: Documents) -> Iterator[Problem]:
@@ -47,14 +52,23 @@ def schema_gate(bundle: Documents) -> Iterator[Problem]:
     for row in bundle.rows:
         value = bundle.documents[ROWS_FILE]["attribution_replays"][row.number]
         if not isinstance(value, dict):
-            yield in_row(row, "REPLAY_FIELD_INVALID", f"the row is {type_name(value)}, not an object")
+            yield in_row(
+                row, "REPLAY_FIELD_INVALID", f"the row is {type_name(value)}, not an object"
+            )
             continue
         yield from row_problems(row, bundle.catalog)
         if look_for_needles and may_hold_needle(json.dumps(value).encode()):  # a shortcut
             for code, message, place in private_text(value):
                 yield in_row(row, code, message, *place)
-        if (name := row.replay_id) and (first := first_use.setdefault(name, row.number)) != row.number:
-            yield in_row(row, "REPLAY_ID_DUPLICATE", f"row {first + 1} is also called {quote(name)}", "replay_id")
+        if (name := row.replay_id) and (
+            first := first_use.setdefault(name, row.number)
+        ) != row.number:
+            yield in_row(
+                row,
+                "REPLAY_ID_DUPLICATE",
+                f"row {first + 1} is also called {quote(name)}",
+                "replay_id",
+            )
 
 
 def row_problems(row: Row, catalog: Container[str]) -> Iterator[Problem]:
@@ -80,11 +94,23 @@ def row_problems(row: Row, catalog: Container[str]) -> Iterator[Problem]:
         yield in_row(row, "MACHINE_READABLE_EDGES_REQUIRED", f"`{field}` is not true", field)
     if (score := finite(get(SCORE))) is None or not 0 <= score <= 1:
         found = quote(get(SCORE)) if type(get(SCORE)) is not str else "text"
-        yield in_row(row, "APPROXIMATION_SCORE_REQUIRED", f"the score is {found}, not a number from 0 to 1", SCORE)
+        yield in_row(
+            row,
+            "APPROXIMATION_SCORE_REQUIRED",
+            f"the score is {found}, not a number from 0 to 1",
+            SCORE,
+        )
     if not any(map(str.strip, strings(get(SUMMARY_REFS)))):
-        yield in_row(row, "FEATURE_VIS_SUMMARY_REQUIRED", f"`{SUMMARY_REFS}` is empty", SUMMARY_REFS)
+        yield in_row(
+            row, "FEATURE_VIS_SUMMARY_REQUIRED", f"`{SUMMARY_REFS}` is empty", SUMMARY_REFS
+        )
     if get("body_in_receipt") is not False:
-        yield in_row(row, "BODY_RECEIPT_BOUNDARY_REQUIRED", "`body_in_receipt` is not false", "body_in_receipt")
+        yield in_row(
+            row,
+            "BODY_RECEIPT_BOUNDARY_REQUIRED",
+            "`body_in_receipt` is not false",
+            "body_in_receipt",
+        )
 
 
 def _types(row: Row) -> Iterator[Problem]:
@@ -96,14 +122,20 @@ def _types(row: Row) -> Iterator[Problem]:
         absent = ", ".join(f"`{field}`" for field in REQUIRED_REPLAY_FIELDS if field not in fields)
         yield in_row(row, "REPLAY_FIELD_REQUIRED", f"the row lacks {absent}")
     for field, types in REQUIRED_REPLAY_FIELDS.items():
-        if type(fields.get(field)) not in types and field in fields and field != SCORE:  # the score has its own code
-            yield invalid(f"`{field}` is {type_name(fields[field])}, not {type_name(types[0]())}", field)
+        if (
+            type(fields.get(field)) not in types and field in fields and field != SCORE
+        ):  # the score has its own code
+            yield invalid(
+                f"`{field}` is {type_name(fields[field])}, not {type_name(types[0]())}", field
+            )
     if type(fields.get("replay_id")) is str and not row.replay_id:
         yield invalid("`replay_id` is blank", "replay_id")
     for field, kind in _ITEM_TYPES.items():
         for index, item in enumerate(items if type(items := fields.get(field)) is list else ()):
             if type(item) is not kind and not (item is None and field == SUMMARY_REFS):
-                yield invalid(f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index)
+                yield invalid(
+                    f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index
+                )
     for index, node in objects(fields.get("graph_nodes")):
         if not given(node.get("node_id")) or not given(node.get("node_kind")):
             yield invalid("a node needs `node_id` and `node_kind` as text", "graph_nodes", index)

@@ -12,14 +12,22 @@ from .documents import Documents, module_path
 from .rows import given
 
 CLASSIFICATION = "copied_non_secret_macro_body"
-MATERIAL_CLASSES = ("public_macro_pattern_body", "public_macro_proof_body", "public_macro_tool_body")
+MATERIAL_CLASSES = (
+    "public_macro_pattern_body",
+    "public_macro_proof_body",
+    "public_macro_tool_body",
+)
 
 
 def source_gate(bundle: Documents, reader: Reader) -> tuple[list[Module], list[Problem]]:
     """Call this once every file has been read."""
     manifest = bundle.documents[SOURCES_FILE]
     listed = manifest.get("modules")
-    entries = [entry if isinstance(entry, dict) else {} for entry in listed] if isinstance(listed, list) else []
+    entries = (
+        [entry if isinstance(entry, dict) else {} for entry in listed]
+        if isinstance(listed, list)
+        else []
+    )
     modules = [_module(index, entry, reader) for index, entry in enumerate(entries)]
     return modules, list(_problems(manifest, entries, modules))
 
@@ -27,9 +35,13 @@ def source_gate(bundle: Documents, reader: Reader) -> tuple[list[Module], list[P
 def _problems(manifest: Json, entries: list[Json], modules: list[Module]) -> Iterator[Problem]:
     flag = "body_text_in_receipt"
     if not entries:
-        yield Problem("SOURCE_MODULES_REQUIRED", "`modules` lists no source file", SOURCES_FILE, ("modules",))
+        yield Problem(
+            "SOURCE_MODULES_REQUIRED", "`modules` lists no source file", SOURCES_FILE, ("modules",)
+        )
     if manifest.get(flag):
-        yield Problem("SOURCE_BODY_TEXT_IN_RECEIPT_FORBIDDEN", f"`{flag}` is set", SOURCES_FILE, (flag,))
+        yield Problem(
+            "SOURCE_BODY_TEXT_IN_RECEIPT_FORBIDDEN", f"`{flag}` is set", SOURCES_FILE, (flag,)
+        )
     for index, (entry, module) in enumerate(zip(entries, modules, strict=True)):
         name = f"module {quote(module.module_id)}"
         if module.reasons:
@@ -48,7 +60,10 @@ def _module(index: int, entry: Json, reader: Reader) -> Module:
     anchors = {anchor: digest is not None and anchor not in missing for anchor in strings(declared)}
 
     def differs(key: str) -> bool:  # PowerShell prints digests in capitals
-        return digest not in (None, "sha256:" + (given(entry.get(key)) or "").lower().removeprefix("sha256:"))
+        return digest not in (
+            None,
+            "sha256:" + (given(entry.get(key)) or "").lower().removeprefix("sha256:"),
+        )
 
     faults = {
         "classification_invalid": entry.get("classification") != CLASSIFICATION,
@@ -60,8 +75,16 @@ def _module(index: int, entry: Json, reader: Reader) -> Module:
         "target_sha256_mismatch": differs("target_sha256"),
         "source_target_sha256_mismatch": differs("source_sha256"),
         "sha256_match_must_be_true": entry.get("sha256_match") is not True,
-        "required_anchor_missing": strings(declared) != declared or (digest is not None and not all(anchors.values())),
+        "required_anchor_missing": strings(declared) != declared
+        or (digest is not None and not all(anchors.values())),
     }
     name = given(entry.get("module_id")) or f"#{index + 1}"
     reasons = [reason for reason, found in faults.items() if found]
-    return Module(name, given(entry.get("material_class")) or "", path if digest else None, digest, anchors, reasons)
+    return Module(
+        name,
+        given(entry.get("material_class")) or "",
+        path if digest else None,
+        digest,
+        anchors,
+        reasons,
+    )

@@ -41,7 +41,9 @@ class ToyRun(NamedTuple):
 
     def logit_without(self, switched_off: Collection[int]) -> float:
         # The logit is a sum over units, so a unit's term is exactly its ablation.
-        return reported(sum(unit.ablation for index, unit in enumerate(self.units) if index not in switched_off))
+        return reported(
+            sum(unit.ablation for index, unit in enumerate(self.units) if index not in switched_off)
+        )
 
     def summary(self) -> Json:
         winners = {f"top_feature_by_{method}": self.winner(method) for method in METHODS}
@@ -73,10 +75,16 @@ def _judge(run: ToyRun) -> Iterator[Problem]:
     winners = {method: run.winner(method) for method in METHODS}
     for method, winner in winners.items():
         if run.declared[method] != winner:
-            message = f"{method} picks {winner}, but the bundle declares {quote(run.declared[method])}"
-            yield _problem("DECLARED_TOP_FEATURE_MISMATCH", message, (f"expected_top_feature_by_{method}",))
+            message = (
+                f"{method} picks {winner}, but the bundle declares {quote(run.declared[method])}"
+            )
+            yield _problem(
+                "DECLARED_TOP_FEATURE_MISMATCH", message, (f"expected_top_feature_by_{method}",)
+            )
     if winners["attribution"] != winners["ablation"]:
-        message = f"attribution picks {winners['attribution']}, but ablation picks {winners['ablation']}"
+        message = (
+            f"attribution picks {winners['attribution']}, but ablation picks {winners['ablation']}"
+        )
         yield _problem("RUNTIME_REQUIRED", message)
     if not run.logit:
         yield _problem("RUNTIME_REQUIRED", "the target logit is 0")
@@ -123,19 +131,32 @@ def _index(value: object, size: int, *place: str | int) -> int:
 
 def _matrix(spec: Json, name: str, height: int | None) -> Matrix:
     rows = spec.get(name)
-    if not isinstance(rows, list) or not rows or not all(isinstance(row, list) and row for row in rows):
+    if (
+        not isinstance(rows, list)
+        or not rows
+        or not all(isinstance(row, list) and row for row in rows)
+    ):
         raise _SpecError(f"`{name}` is not a list of lists of numbers", name)
     if height not in (None, len(rows)):
-        raise _SpecError(f"`{name}` has {len(rows)} rows, but the matrix before it has {height} columns", name)
+        raise _SpecError(
+            f"`{name}` has {len(rows)} rows, but the matrix before it has {height} columns", name
+        )
     matrix = []
     for index, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise _SpecError(
-                f"`{name}` is ragged: {len(row)} values here, {len(rows[0])} in its first row", name, index
+                f"`{name}` is ragged: {len(row)} values here, {len(rows[0])} in its first row",
+                name,
+                index,
             )
         if {*map(type, row)} != {float} or not math.isfinite(sum(row)):
             row = [*map(finite, row)]
             if None in row:
-                raise _SpecError(f"`{name}` holds a value that is not a finite number", name, index, row.index(None))
+                raise _SpecError(
+                    f"`{name}` holds a value that is not a finite number",
+                    name,
+                    index,
+                    row.index(None),
+                )
         matrix.append(row)
     return matrix

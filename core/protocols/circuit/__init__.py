@@ -26,10 +26,16 @@ class CircuitProtocol(Protocol[CircuitClaim]):
         if claim.circuit and claim.groups:
             raise ReviewError("it has both `circuit` and `groups`; a circuit is one or the other")
         if not claim.circuit:
-            return Circuit(groups={name: tuple(map(parse_component, names)) for name, names in claim.groups.items()})
+            return Circuit(
+                groups={
+                    name: tuple(map(parse_component, names)) for name, names in claim.groups.items()
+                }
+            )
         circuit = read_circuit(*read(claim.circuit))
         if claim.top and claim.top > len(circuit.scores):
-            raise ReviewError(f"it asks for the top {claim.top:,} edges, and its file scores {len(circuit.scores):,}")
+            raise ReviewError(
+                f"it asks for the top {claim.top:,} edges, and its file scores {len(circuit.scores):,}"
+            )
         return circuit.top(claim.top) if claim.top else circuit
 
     def settled(self, study: Study[CircuitClaim], table: Measurements | None) -> CircuitClaim:
@@ -40,19 +46,25 @@ class CircuitProtocol(Protocol[CircuitClaim]):
         if not study.claim.circuit:
             return study.claim, {}
         path = f"circuits/{study.claim.id}.json"
-        return msgspec.structs.replace(study.claim, circuit=path), {path: circuit_bytes(study.circuit)}
+        return msgspec.structs.replace(study.claim, circuit=path), {
+            path: circuit_bytes(study.circuit)
+        }
 
     def check_structure(self, study: Study[CircuitClaim]) -> None:
         circuit, shape = study.circuit, study.record.shape
         if circuit.edges and study.claim.keep_mlps:
-            raise ReviewError("`keep_mlps` is for groups of heads; a circuit of edges lists its blocks' edges")
+            raise ReviewError(
+                "`keep_mlps` is for groups of heads; a circuit of edges lists its blocks' edges"
+            )
         for component in circuit.components:
             if component.kind not in (Kind.HEAD, Kind.MLP) or component.input:
                 raise ReviewError(f"{component} cannot be in a group: name a head or a block")
         if shape:
             require_shape(circuit, shape, study.claim.circuit or "its groups")
         if circuit.scores and not circuit.edges and not circuit.groups:
-            raise ReviewError("its file scores edges and chooses none; say with `top` how many the circuit has")
+            raise ReviewError(
+                "its file scores edges and chooses none; say with `top` how many the circuit has"
+            )
         if not circuit.components and not circuit.live_edges:
             cause = "none of its edges lies on a path from the embedding to the logits"
             raise ReviewError(cause if circuit.edges else "it names no edge and no component")
@@ -65,7 +77,9 @@ class CircuitProtocol(Protocol[CircuitClaim]):
         return {each.position for each in study.circuit.components if each.position is not None}
 
     def recomputed(self, study: Study[CircuitClaim]) -> Record:
-        sizes = tuple(len(edges) for edges in curve_circuits(study.circuit, study.record.shape).values())
+        sizes = tuple(
+            len(edges) for edges in curve_circuits(study.circuit, study.record.shape).values()
+        )
         return msgspec.structs.replace(study.record, curve_edges=sizes)
 
     def jobs(self, study: Study[CircuitClaim], graded: Sequence[int]) -> Jobs:

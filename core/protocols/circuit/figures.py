@@ -16,7 +16,10 @@ from .variants import groups_of
 
 FAITHFULNESS, KNOCKOUT_LOSS = "faithfulness", "knockout_loss"
 BY_BASELINE = {baseline: f"{FAITHFULNESS}_{baseline}" for baseline in Baseline}
-_RUNS = {Baseline.RESAMPLE: (Run.CIRCUIT, Run.EMPTY), Baseline.MEAN: (Run.CIRCUIT_MEAN, Run.EMPTY_MEAN)}
+_RUNS = {
+    Baseline.RESAMPLE: (Run.CIRCUIT, Run.EMPTY),
+    Baseline.MEAN: (Run.CIRCUIT_MEAN, Run.EMPTY_MEAN),
+}
 
 
 class CircuitFigures(Grading[CircuitClaim]):
@@ -30,7 +33,9 @@ class CircuitFigures(Grading[CircuitClaim]):
     def group_names(self) -> list[str]:
         return list(groups_of(self.study.circuit, self.shape))
 
-    def _faithfulness(self, values: Floats, baseline: Baseline, rows: list[int] | slice = slice(None)) -> Ratio | None:
+    def _faithfulness(
+        self, values: Floats, baseline: Baseline, rows: list[int] | slice = slice(None)
+    ) -> Ratio | None:
         """None where the empty circuit already does the task, since there is then nothing to be faithful to."""
         if _RUNS[baseline][1] not in self.table:
             return None
@@ -47,7 +52,9 @@ class CircuitFigures(Grading[CircuitClaim]):
         table, baseline = self.table, self.claim.baseline
         ratios: dict[str, Ratio | None] = {}
         for each, (run, _) in _RUNS.items():
-            ratios[BY_BASELINE[each]] = self._faithfulness(table[run], each) if run in table else None
+            ratios[BY_BASELINE[each]] = (
+                self._faithfulness(table[run], each) if run in table else None
+            )
         ratios[FAITHFULNESS] = ratios[BY_BASELINE[baseline]]
         if Run.KNOCKOUT in table:
             ratios[KNOCKOUT_LOSS] = Ratio(table[Run.CLEAN] - table[Run.KNOCKOUT], self.gap)
@@ -58,10 +65,16 @@ class CircuitFigures(Grading[CircuitClaim]):
         return {name: ratio for name, ratio in ratios.items() if ratio is not None}
 
     def _complete(self, run: Run) -> list[Condition]:
-        return [condition for condition in self.table.series(run) if np.isfinite(self.table[condition]).all()]
+        return [
+            condition
+            for condition in self.table.series(run)
+            if np.isfinite(self.table[condition]).all()
+        ]
 
     def effects(self) -> dict[str, float]:
-        return {name: self.values[name] for name in (FAITHFULNESS, KNOCKOUT_LOSS) if name in self.values}
+        return {
+            name: self.values[name] for name in (FAITHFULNESS, KNOCKOUT_LOSS) if name in self.values
+        }
 
     def error(self, name: str = FAITHFULNESS) -> float | None:
         """How far a faithfulness is from 1, on either side."""
@@ -74,7 +87,9 @@ class CircuitFigures(Grading[CircuitClaim]):
 
     def by_group(self, run: Run) -> dict[str, str]:
         """Each group's name, and that of its figure."""
-        columns = {name: Condition(run, number).column for number, name in enumerate(self.group_names, 1)}
+        columns = {
+            name: Condition(run, number).column for number, name in enumerate(self.group_names, 1)
+        }
         return {name: column for name, column in columns.items() if column in self.values}
 
     @cached_property
@@ -82,7 +97,9 @@ class CircuitFigures(Grading[CircuitClaim]):
         """Each size, with its number of live edges where that was recorded."""
         sizes = self._complete(Run.SIZE)
         counts = self.record.curve_edges
-        return list(zip(sizes, counts if len(counts) == len(sizes) else [None] * len(sizes), strict=True))
+        return list(
+            zip(sizes, counts if len(counts) == len(sizes) else [None] * len(sizes), strict=True)
+        )
 
     def lineup(self) -> Lineup | None:
         rows, shuffles = controls_of(self.table, Run.SHUFFLE)
@@ -95,10 +112,14 @@ class CircuitFigures(Grading[CircuitClaim]):
             if ratio is None or ratio.denominator is None:
                 return None
             found.append(rounded(ratio.numerator.mean() / ratio.denominator.mean()))
-        return Lineup("Among its shuffles", f"faithfulness, on {len(rows)} pairs", found[0], tuple(found[1:]))
+        return Lineup(
+            "Among its shuffles", f"faithfulness, on {len(rows)} pairs", found[0], tuple(found[1:])
+        )
 
     @property
     def lead_over_shuffles(self) -> float | None:
         """How much nearer to 1 the circuit is than the nearest shuffle."""
         lineup = self.lineup()
-        return lineup and rounded(min(abs(each - 1) for each in lineup.controls) - abs(lineup.own - 1))
+        return lineup and rounded(
+            min(abs(each - 1) for each in lineup.controls) - abs(lineup.own - 1)
+        )

@@ -14,7 +14,10 @@ from ..passport import Chart, Criterion, Curve, Point
 from . import stamps
 from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
 
-_BASELINE_WORDS = {Baseline.RESAMPLE: "taken from the corrupt prompt", Baseline.MEAN: "set to its mean"}
+_BASELINE_WORDS = {
+    Baseline.RESAMPLE: "taken from the corrupt prompt",
+    Baseline.MEAN: "set to its mean",
+}
 _NO_DIFFERENCE = 0.05  # in faithfulness
 
 
@@ -24,11 +27,18 @@ class CircuitGrading(CircuitFigures):
         return error is not None and error <= thresholds.MAX_FAITHFULNESS_ERROR
 
     def mechanism_grade(self) -> Level:
-        if not self._is_faithful() or self.values.get(KNOCKOUT_LOSS, 0) < thresholds.MIN_KNOCKOUT_LOSS:
+        if (
+            not self._is_faithful()
+            or self.values.get(KNOCKOUT_LOSS, 0) < thresholds.MIN_KNOCKOUT_LOSS
+        ):
             return Level.CONTRIBUTOR
         if self.split is not Split.HOLDOUT or not all(map(self._is_faithful, BY_BASELINE.values())):
             return Level.SLICE
-        return Level.SLICE if (self.baseline_spread or 0) > thresholds.MAX_BASELINE_SPREAD else Level.STABLE
+        return (
+            Level.SLICE
+            if (self.baseline_spread or 0) > thresholds.MAX_BASELINE_SPREAD
+            else Level.STABLE
+        )
 
     def own_criteria(self) -> Iterator[Criterion]:
         for stamp in (stamps.contribution, stamps.circuit, stamps.rivals, stamps.stability):
@@ -40,12 +50,22 @@ class CircuitGrading(CircuitFigures):
     def _size(self) -> dict[str, int]:
         circuit = self.study.circuit
         if circuit.edges:
-            return {"edges": len(circuit.live_edges), "dead_edges": len(circuit.edges) - len(circuit.live_edges)}
-        return {"components": len({each.node for each in circuit.components})} if circuit.groups else {}
+            return {
+                "edges": len(circuit.live_edges),
+                "dead_edges": len(circuit.edges) - len(circuit.live_edges),
+            }
+        return (
+            {"components": len({each.node for each in circuit.components})}
+            if circuit.groups
+            else {}
+        )
 
     def headline(self) -> dict[str, Any]:
         sides = {run.value: rounded(self.table[run].mean()) for run in (Run.CLEAN, Run.CORRUPT)}
-        named = {name: self.values.get(name) for name in (FAITHFULNESS, *BY_BASELINE.values(), KNOCKOUT_LOSS)}
+        named = {
+            name: self.values.get(name)
+            for name in (FAITHFULNESS, *BY_BASELINE.values(), KNOCKOUT_LOSS)
+        }
         curve = [
             {
                 "share": size.parameter,
@@ -79,15 +99,26 @@ class CircuitGrading(CircuitFigures):
             (Run.CIRCUIT_WITHOUT, "The circuit without each group", "faithfulness"),
             (Run.MODEL_WITHOUT, "The model without each group", "share of the gap lost"),
         ):
-            yield Chart(title, remark, {redact(name): column for name, column in self.by_group(run).items()})
+            yield Chart(
+                title, remark, {redact(name): column for name, column in self.by_group(run).items()}
+            )
 
     def curves(self) -> Iterator[Curve]:
-        sizes = [size for size, _ in self.curve if size.column in self.values and (size.parameter or 0) > 0]
+        sizes = [
+            size
+            for size, _ in self.curve
+            if size.column in self.values and (size.parameter or 0) > 0
+        ]
         points = [
-            Point(100 * (s.parameter or 0), self.values[s.column], self.estimates.interval(s.column)) for s in sizes
+            Point(
+                100 * (s.parameter or 0), self.values[s.column], self.estimates.interval(s.column)
+            )
+            for s in sizes
         ]
         if points:
-            yield Curve("Size curve", "faithfulness of the top-scored edges", "% kept", tuple(points), True)
+            yield Curve(
+                "Size curve", "faithfulness of the top-scored edges", "% kept", tuple(points), True
+            )
 
     def notes(self) -> Iterator[str]:
         faithfulness, loss = self.values.get(FAITHFULNESS), self.values.get(KNOCKOUT_LOSS)
@@ -99,7 +130,9 @@ class CircuitGrading(CircuitFigures):
         if loss is not None and loss < thresholds.MIN_KNOCKOUT_LOSS:
             yield f"It is incomplete: the rest of the model keeps {1 - loss:z.0%} of the behaviour without it."
         if (self.baseline_spread or 0) > thresholds.MAX_BASELINE_SPREAD:
-            both = " and ".join(f"{self.values[name]:z.2f} by {baseline}" for baseline, name in BY_BASELINE.items())
+            both = " and ".join(
+                f"{self.values[name]:z.2f} by {baseline}" for baseline, name in BY_BASELINE.items()
+            )
             yield f"It is bound to one baseline: its faithfulness is {both}."
         lead = self.lead_over_shuffles
         if lead is not None and lead <= 0:
@@ -113,13 +146,22 @@ class CircuitGrading(CircuitFigures):
     def _padding_notes(self) -> Iterator[str]:
         whole = self.values[FAITHFULNESS]
         without = self.by_group(Run.CIRCUIT_WITHOUT)
-        idle = [quote(name) for name, column in without.items() if abs(self.values[column] - whole) < _NO_DIFFERENCE]
+        idle = [
+            quote(name)
+            for name, column in without.items()
+            if abs(self.values[column] - whole) < _NO_DIFFERENCE
+        ]
         if idle:
             yield f"It is padded: it does as well without {', or without '.join(idle)}."
         own = len(self.study.circuit.live_edges)
         for size, edges in self.curve:
             error = self.error(size.column)
-            if edges and edges <= own / 2 and error is not None and error <= abs(whole - 1) + _NO_DIFFERENCE:
+            if (
+                edges
+                and edges <= own / 2
+                and error is not None
+                and error <= abs(whole - 1) + _NO_DIFFERENCE
+            ):
                 yield f"It is padded: the top-scored {edges:,} edges do as well as its {own:,}."
                 return
 
@@ -127,7 +169,11 @@ class CircuitGrading(CircuitFigures):
         in_model = self.by_group(Run.MODEL_WITHOUT)
         for name, column in self.by_group(Run.CIRCUIT_WITHOUT).items():
             cost = self.values[FAITHFULNESS] - self.values[column]
-            if name in in_model and cost >= thresholds.MIN_EFFECT and self.values[in_model[name]] < cost / 3:
+            if (
+                name in in_model
+                and cost >= thresholds.MIN_EFFECT
+                and self.values[in_model[name]] < cost / 3
+            ):
                 yield (
                     f"{quote(name)} has backups: without it the circuit loses {cost:.2f}, "
                     f"and the whole model only {self.values[in_model[name]]:z.2f}."

@@ -16,7 +16,9 @@ _NEAR_ONE = at_most(thresholds.MAX_FAITHFULNESS_ERROR)
 def contribution(figures: CircuitFigures) -> Iterator[Criterion]:
     advice = "The circuit neither does the task alone nor is needed for it, on these prompts."
     name = "faithfulness or knockout"
-    return criteria.contribution_criteria(name, figures.effects(), figures.table, figures.estimates, 1, advice)
+    return criteria.contribution_criteria(
+        name, figures.effects(), figures.table, figures.estimates, 1, advice
+    )
 
 
 def circuit(figures: CircuitFigures) -> Iterator[Criterion]:
@@ -26,7 +28,9 @@ def circuit(figures: CircuitFigures) -> Iterator[Criterion]:
     yield compared(stamp, "faithfulness, off 1 by", figures.error(), _NEAR_ONE, advice, _AUDIT)
     advice = "The model does the task without this circuit. Look for the backups that take over."
     loss = figures.values.get(KNOCKOUT_LOSS)
-    yield compared(stamp, "knockout loss", loss, at_least(thresholds.MIN_KNOCKOUT_LOSS), advice, _AUDIT)
+    yield compared(
+        stamp, "knockout loss", loss, at_least(thresholds.MIN_KNOCKOUT_LOSS), advice, _AUDIT
+    )
     yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
 
 
@@ -40,7 +44,9 @@ def _size(figures: CircuitFigures) -> Criterion:
         return compared(Stamp.CIRCUIT, "number of edges", edges, at_most(cap), advice, measure)
     cap = thresholds.MAX_COMPONENTS_UNKNOWN_MODEL
     if shape:
-        cap = max(int(shape.component_count * thresholds.MAX_COMPONENT_SHARE), thresholds.NEVER_TOO_MANY)
+        cap = max(
+            int(shape.component_count * thresholds.MAX_COMPONENT_SHARE), thresholds.NEVER_TOO_MANY
+        )
     count = len({each.node for each in claimed.components}) or None
     return compared(Stamp.CIRCUIT, "number of components", count, at_most(cap), advice, measure)
 
@@ -57,8 +63,16 @@ def stability(figures: CircuitFigures) -> Iterator[Criterion]:
     stamp = Stamp.STABILITY
     advice = "The circuit is faithful under one baseline only. Say so with the claim."
     for baseline, name in BY_BASELINE.items():
-        yield compared(stamp, f"by {baseline}, off 1 by", figures.error(name), _NEAR_ONE, advice, _AUDIT)
-    yield compared(stamp, "baseline spread", figures.baseline_spread, at_most(thresholds.MAX_BASELINE_SPREAD), advice)
+        yield compared(
+            stamp, f"by {baseline}, off 1 by", figures.error(name), _NEAR_ONE, advice, _AUDIT
+        )
+    yield compared(
+        stamp,
+        "baseline spread",
+        figures.baseline_spread,
+        at_most(thresholds.MAX_BASELINE_SPREAD),
+        advice,
+    )
     is_tested = figures.split is Split.HOLDOUT and FAITHFULNESS in figures.values
     yield compared(
         stamp,

@@ -15,7 +15,9 @@ def groups_of(circuit: Circuit, shape: ModelShape | None) -> dict[str, tuple[Com
     """The claim's own. A circuit of edges has none, so its heads are grouped by thirds of the model's depth."""
     if circuit.groups or shape is None:
         return dict(list(circuit.groups.items())[:MOST_GROUPS])
-    groups: dict[str, list[Component]] = {name: [] for name in ("early heads", "middle heads", "late heads", "blocks")}
+    groups: dict[str, list[Component]] = {
+        name: [] for name in ("early heads", "middle heads", "late heads", "blocks")
+    }
     for node in sorted({edge.source for edge in circuit.live_edges}):
         if node.kind is Kind.HEAD:
             groups[list(groups)[3 * node.layer // shape.layers]].append(node)
@@ -26,7 +28,9 @@ def groups_of(circuit: Circuit, shape: ModelShape | None) -> dict[str, tuple[Com
 
 def without_group(circuit: Circuit, name: str, members: Iterable[Component]) -> Circuit:
     if circuit.groups:
-        return Circuit(groups={other: group for other, group in circuit.groups.items() if other != name})
+        return Circuit(
+            groups={other: group for other, group in circuit.groups.items() if other != name}
+        )
     removed = set(members)
     return Circuit(tuple(edge for edge in circuit.live_edges if edge.source not in removed))
 
@@ -44,7 +48,12 @@ def shuffles(circuit: Circuit, shape: ModelShape) -> list[Circuit]:
             return component._replace(head=orders[component.layer][component.head])
 
         edges = tuple(Edge(moved(source), moved(target)) for source, target in circuit.live_edges)
-        found.append(Circuit(edges, groups={name: tuple(map(moved, group)) for name, group in circuit.groups.items()}))
+        found.append(
+            Circuit(
+                edges,
+                groups={name: tuple(map(moved, group)) for name, group in circuit.groups.items()},
+            )
+        )
     return found
 
 
@@ -61,4 +70,7 @@ def curve_circuits(circuit: Circuit, shape: ModelShape | None) -> dict[float, tu
         return {}
     ranked = circuit.ranked_edges
     sizes = {share: int(round(share * len(ranked), 6)) for share in CURVE_SHARES}
-    return {share: tuple(ranked) if share == 1 else without_dead_edges(ranked[:size]) for share, size in sizes.items()}
+    return {
+        share: tuple(ranked) if share == 1 else without_dead_edges(ranked[:size])
+        for share, size in sizes.items()
+    }

@@ -50,16 +50,22 @@ class RouteProtocol(Protocol[RouteClaim]):
         route.require_measurable()
         return {each.position for each in study.circuit.components if each.position is not None}
 
-    def survey(self, study: Study[RouteClaim], graded: Sequence[int], measure: Callable[[Jobs], Values]) -> Record:
+    def survey(
+        self, study: Study[RouteClaim], graded: Sequence[int], measure: Callable[[Jobs], Values]
+    ) -> Record:
         if study.claim.rival:
             return study.record
-        return msgspec.structs.replace(study.record, stand_in=strongest_control(study, graded, measure))
+        return msgspec.structs.replace(
+            study.record, stand_in=strongest_control(study, graded, measure)
+        )
 
     def jobs(self, study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
         return route_jobs(study, graded)
 
     def labels(self, claim: RouteClaim) -> dict[str, str]:
-        return {DIRECTION_LABEL: claim.direction.value} if claim.direction is Direction.NOISE else {}
+        return (
+            {DIRECTION_LABEL: claim.direction.value} if claim.direction is Direction.NOISE else {}
+        )
 
     def grade(self, study: Study[RouteClaim], table: Measurements) -> Passport:
         if self.blank_claim(table) is None:
@@ -69,14 +75,28 @@ class RouteProtocol(Protocol[RouteClaim]):
     def subgraph(self, study: Study[RouteClaim], passport: Passport) -> Subgraph:
         value = {name: figure.value for name, figure in passport.figures.items()}
         if Run.READBACK in value and Run.ROUTE_ONLY in value:
-            weights = {("candidate", "receivers"): value[Run.READBACK], ("receivers", "logits"): value[Run.ROUTE_ONLY]}
+            weights = {
+                ("candidate", "receivers"): value[Run.READBACK],
+                ("receivers", "logits"): value[Run.ROUTE_ONLY],
+            }
         else:
-            weights = {("candidate", "logits"): value.get(Run.ROUTE_ONLY, value.get(passport.main_figure, 0.0))}
+            weights = {
+                ("candidate", "logits"): value.get(
+                    Run.ROUTE_ONLY, value.get(passport.main_figure, 0.0)
+                )
+            }
         if Run.ROUTE_BLOCKED in value:
             weights["candidate", "other routes"] = value[Run.ROUTE_BLOCKED]
-        kinds = {node: LOGIT if node == "logits" else _COMPONENTS for ends in weights for node in ends}
-        links = [Link(number, *ends, weight) for number, (ends, weight) in enumerate(weights.items())]
-        labels = {"candidate": " ".join(study.claim.candidate), "receivers": " ".join(study.claim.receivers)}
+        kinds = {
+            node: LOGIT if node == "logits" else _COMPONENTS for ends in weights for node in ends
+        }
+        links = [
+            Link(number, *ends, weight) for number, (ends, weight) in enumerate(weights.items())
+        ]
+        labels = {
+            "candidate": " ".join(study.claim.candidate),
+            "receivers": " ".join(study.claim.receivers),
+        }
         return Subgraph(["candidate"], kinds, links, labels)
 
 

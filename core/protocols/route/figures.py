@@ -32,7 +32,11 @@ class RouteFigures(Grading[RouteClaim]):
 
     def moved(self, values: Floats, rows: list[int] | slice = slice(None)) -> Floats:
         """How far a run in the claim's direction moves each pair toward the other side."""
-        return self.table[Run.CLEAN][rows] - values if self.is_noising else values - self.table[Run.CORRUPT][rows]
+        return (
+            self.table[Run.CLEAN][rows] - values
+            if self.is_noising
+            else values - self.table[Run.CORRUPT][rows]
+        )
 
     @cached_property
     def changes(self) -> dict[str, Floats]:
@@ -48,7 +52,9 @@ class RouteFigures(Grading[RouteClaim]):
         ratios = {name: Ratio(change, self.gap) for name, change in self.changes.items()}
         if Run.READBACK in self.table:
             ratios[Run.READBACK.value] = Ratio(self.table[Run.READBACK])
-        main, rival, joint = (self.changes.get(name) for name in (self.main_figure, Run.RIVAL, Run.JOINT))
+        main, rival, joint = (
+            self.changes.get(name) for name in (self.main_figure, Run.RIVAL, Run.JOINT)
+        )
         if main is not None and rival is not None:
             ratios[RIVAL_MARGIN] = Ratio(self.sign * (main - rival), self.gap)
             if joint is not None:
@@ -60,10 +66,16 @@ class RouteFigures(Grading[RouteClaim]):
         return self.sign * self.values[name] + 0.0 if name in self.values else None
 
     def effects(self) -> dict[str, float]:
-        return {run.value: self.sign * self.values[run] for run in (Run.DENOISE, Run.NOISE) if run in self.values}
+        return {
+            run.value: self.sign * self.values[run]
+            for run in (Run.DENOISE, Run.NOISE)
+            if run in self.values
+        }
 
     def is_opposite(self) -> bool:
-        return super().is_opposite() or (self.signed(self.main_figure) or 0) <= -thresholds.MIN_EFFECT
+        return (
+            super().is_opposite() or (self.signed(self.main_figure) or 0) <= -thresholds.MIN_EFFECT
+        )
 
     @property
     def losses(self) -> dict[str, float]:
@@ -84,27 +96,48 @@ class RouteFigures(Grading[RouteClaim]):
         if self.main_figure not in self.changes:
             return []
         curve = {0.0: np.zeros(len(self.table)), 1.0: self.changes[self.main_figure]}
-        curve |= {each.parameter or 0.0: self.changes[each.column] for each in self.table.series(Run.DOSE)}
-        if known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE:  # it grows again once a patch overshoots
+        curve |= {
+            each.parameter or 0.0: self.changes[each.column] for each in self.table.series(Run.DOSE)
+        }
+        if (
+            known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE
+        ):  # it grows again once a patch overshoots
             curve = {dose: change for dose, change in curve.items() if 0 <= dose <= 1}
         return [curve[larger] - curve[smaller] for smaller, larger in pairwise(sorted(curve))]
 
     def lineup(self) -> Lineup | None:
         rows, controls = controls_of(self.table, Run.CONTROL)
-        if not controls or self.main_figure not in self.changes or abs(self.gap[rows].mean()) < SMALLEST_GAP:
+        if (
+            not controls
+            or self.main_figure not in self.changes
+            or abs(self.gap[rows].mean()) < SMALLEST_GAP
+        ):
             return None
         gap = self.gap[rows].mean()
         own = rounded(self.changes[self.main_figure][rows].mean() / gap)
         others = tuple(rounded(self.moved(values, rows).mean() / gap) for values in controls)
-        return Lineup("Among drawn candidates", f"share of the gap, on {len(rows)} pairs", own, others)
+        return Lineup(
+            "Among drawn candidates", f"share of the gap, on {len(rows)} pairs", own, others
+        )
 
     def second_metric(self, metric: str) -> float | None:
         """The effect on another metric. A divergence from the clean run needs no `clean` column."""
         runs = (Run.CLEAN, Run.CORRUPT, Run(self.main_figure))
         columns = [self.table.values.get(Condition(run, metric=metric)) for run in runs]
-        clean, corrupt, patched = (None if column is None else float(column.mean()) for column in columns)
+        clean, corrupt, patched = (
+            None if column is None else float(column.mean()) for column in columns
+        )
         if clean is None and metric == "kl":
             clean = 0.0
-        if clean is None or corrupt is None or patched is None or abs(clean - corrupt) < SMALLEST_GAP:
+        if (
+            clean is None
+            or corrupt is None
+            or patched is None
+            or abs(clean - corrupt) < SMALLEST_GAP
+        ):
             return None
-        return self.sign * (clean - patched if self.is_noising else patched - corrupt) / (clean - corrupt)
+        return (
+            self.sign
+            * (clean - patched if self.is_noising else patched - corrupt)
+            / (clean - corrupt)
+        )

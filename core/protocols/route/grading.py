@@ -35,28 +35,43 @@ CHARTS = {
 
 def route_charts(figures: dict[str, float]) -> Iterator[Chart]:
     for title, bars in CHARTS.items():
-        yield Chart(title, "share of the gap", {label: run.value for label, run in bars.items() if run in figures})
+        yield Chart(
+            title,
+            "share of the gap",
+            {label: run.value for label, run in bars.items() if run in figures},
+        )
     units = {"clean less corrupt": GAP, "interaction": INTERACTION}
-    yield Chart("In the metric's units", "", {label: name for label, name in units.items() if name in figures})
+    yield Chart(
+        "In the metric's units",
+        "",
+        {label: name for label, name in units.items() if name in figures},
+    )
 
 
 class RouteGrading(RouteFigures):
     def mechanism_grade(self) -> Level:
         effect = self.signed(self.main_figure)
         held_out = effect if self.split is Split.HOLDOUT else None
-        return mechanism_grade(effect, self.signed(Run.ROUTE_BLOCKED), held_out, self.baseline_spread)
+        return mechanism_grade(
+            effect, self.signed(Run.ROUTE_BLOCKED), held_out, self.baseline_spread
+        )
 
     def own_criteria(self) -> Iterator[Criterion]:
         for stamp in (stamps.contribution, stamps.route, stamps.rivals, stamps.stability):
             yield from stamp(self)
 
     def has_drawn_controls(self) -> bool:
-        return criteria.controls_are_complete(self.record, self.table, Run.CONTROL) and self.lineup() is not None
+        return (
+            criteria.controls_are_complete(self.record, self.table, Run.CONTROL)
+            and self.lineup() is not None
+        )
 
     def figures(self) -> dict[str, Figure]:
         figures = super().figures()
         if self.baseline_spread is not None:
-            resamples = [self.estimates.resamples[name] for name in self.losses if self.estimates.resamples]
+            resamples = [
+                self.estimates.resamples[name] for name in self.losses if self.estimates.resamples
+            ]
             interval = percentile_interval(np.ptp(resamples, axis=0)) if resamples else None
             figures[BASELINE_SPREAD] = Figure(self.baseline_spread, interval)
         return figures
@@ -78,7 +93,11 @@ class RouteGrading(RouteFigures):
         phrases = {Run.DENOISE: "denoising the candidate restores", Run.NOISE: "noising it loses"}
         if Run.DENOISE not in self.values:
             phrases = {Run.NOISE: "noising the candidate loses"}
-        said = " and ".join(f"{words} {self.values[run]:z.0%}" for run, words in phrases.items() if run in self.values)
+        said = " and ".join(
+            f"{words} {self.values[run]:z.0%}"
+            for run, words in phrases.items()
+            if run in self.values
+        )
         sentence = f"{said.capitalize()} of the gap between the clean and corrupt prompts."
         alone, blocked = self.values.get(Run.ROUTE_ONLY), self.values.get(Run.ROUTE_BLOCKED)
         if level_rank(level) < level_rank(Level.CONTRIBUTOR):
@@ -86,7 +105,9 @@ class RouteGrading(RouteFigures):
         if alone is None or blocked is None:
             return f"{sentence} No route was tested."
         verdict = (
-            "The claimed route holds" if level_rank(level) >= level_rank(Level.SLICE) else "The route is not shown"
+            "The claimed route holds"
+            if level_rank(level) >= level_rank(Level.SLICE)
+            else "The route is not shown"
         )
         return f"{sentence} {verdict}: it carries {alone:z.0%} alone, and {blocked:z.0%} goes round it."
 
@@ -98,10 +119,16 @@ class RouteGrading(RouteFigures):
         if names and self.main_figure in self.values:
             names = {1.0: self.main_figure, **names}
             points = {
-                dose: Point(dose, self.values[name], self.estimates.interval(name)) for dose, name in names.items()
+                dose: Point(dose, self.values[name], self.estimates.interval(name))
+                for dose, name in names.items()
             }
             points.setdefault(0.0, Point(0.0, 0.0))
-            yield Curve("Dose curve", "the effect as the patch grows", "dose", tuple(sorted(points.values())))
+            yield Curve(
+                "Dose curve",
+                "the effect as the patch grows",
+                "dose",
+                tuple(sorted(points.values())),
+            )
 
     def notes(self) -> Iterator[str]:
         if self.main_figure in self.changes and not self.changes[self.main_figure].any():
@@ -109,7 +136,11 @@ class RouteGrading(RouteFigures):
         yield from self._necessity_notes()
         yield from self._baseline_notes()
         blocked, everything = self.signed(Run.ROUTE_BLOCKED), self.signed(Run.ALL_BLOCKED)
-        if blocked is not None and everything is not None and blocked <= thresholds.MAX_BLOCKED_EFFECT < everything:
+        if (
+            blocked is not None
+            and everything is not None
+            and blocked <= thresholds.MAX_BLOCKED_EFFECT < everything
+        ):
             yield (
                 f"Blocking the receivers leaves {blocked:.2f}, yet blocking every later head leaves {everything:.2f}. "
                 "So the route passes partly because heads left unblocked cancel a direct path."
@@ -121,7 +152,9 @@ class RouteGrading(RouteFigures):
             yield "The named rival moves no pair, so beating it shows nothing."
 
     def _necessity_notes(self) -> Iterator[str]:
-        denoise, noise, rival, joint = map(self.signed, (Run.DENOISE, Run.NOISE, Run.RIVAL, Run.JOINT))
+        denoise, noise, rival, joint = map(
+            self.signed, (Run.DENOISE, Run.NOISE, Run.RIVAL, Run.JOINT)
+        )
         if denoise is None or noise is None:
             yield f"{'Noising' if noise is None else 'Denoising'} is untested, and the directions can differ widely."
         elif denoise >= thresholds.MIN_EFFECT and noise < denoise / 3:
@@ -141,18 +174,26 @@ class RouteGrading(RouteFigures):
             and joint is not None
             and joint - main - rival >= thresholds.MIN_EFFECT
         ):
-            kind = "each backs the other up" if self.is_noising else "they depend on each other, as in an AND gate"
+            kind = (
+                "each backs the other up"
+                if self.is_noising
+                else "they depend on each other, as in an AND gate"
+            )
             yield f"Candidate and rival together do far more than the sum of each alone: {kind}."
 
     def _baseline_notes(self) -> Iterator[str]:
         if (self.baseline_spread or 0) <= thresholds.MAX_BASELINE_SPREAD:
             return
-        names = {Run.NOISE: "noising", Run.ABLATE_MEAN: "mean ablation", Run.ABLATE_ZERO: "zero ablation"}
-        listed = ", ".join(f"{loss:z.2f} by {names[Run(name)]}" for name, loss in self.losses.items())
+        names = {
+            Run.NOISE: "noising",
+            Run.ABLATE_MEAN: "mean ablation",
+            Run.ABLATE_ZERO: "zero ablation",
+        }
+        listed = ", ".join(
+            f"{loss:z.2f} by {names[Run(name)]}" for name, loss in self.losses.items()
+        )
         note = f"How necessary the candidate looks rests on the baseline: it loses {listed}."
         ablations = [loss for name, loss in self.losses.items() if name != Run.NOISE]
         if self.losses.get(Run.NOISE, 0) > 1.5 * max(ablations) > 0:
-            note += (
-                " A corruption that flips the answer pushes the other way, where ablation only takes the signal out."
-            )
+            note += " A corruption that flips the answer pushes the other way, where ablation only takes the signal out."
         yield note

@@ -40,13 +40,16 @@ class Lab(NamedTuple):
             "ablate_candidate": runs["ablate A"],
             "patch_rival": runs["patch B"],
             "patch_joint": runs["patch both"],
-            "route_blocked_patch": runs["corrupt"] + self.bypass * (runs["patch A"] - runs["corrupt"]),
+            "route_blocked_patch": runs["corrupt"]
+            + self.bypass * (runs["patch A"] - runs["corrupt"]),
         }
         return summary_passport(summary, "the lab")
 
     def nudged(self, knob: str, steps: int) -> "Lab":
         low, high, step = KNOBS[knob]
-        return self._replace(**{knob: round(min(max(getattr(self, knob) + steps * step, low), high), 2) + 0.0})
+        return self._replace(
+            **{knob: round(min(max(getattr(self, knob) + steps * step, low), high), 2) + 0.0}
+        )
 
 
 KNOBS = {  # lowest, highest, step

@@ -20,8 +20,13 @@ def route_circuit(claim: RouteClaim) -> Circuit:
     receivers = []
     for receiver in at_position(claim.receivers, claim):
         is_plain_head = receiver.kind is Kind.HEAD and receiver.input is None
-        receivers.append(receiver._replace(input=claim.receiver_input) if is_plain_head else receiver)
-    groups = {"candidate": at_position(claim.candidate, claim), "rival": at_position(claim.rival, claim)}
+        receivers.append(
+            receiver._replace(input=claim.receiver_input) if is_plain_head else receiver
+        )
+    groups = {
+        "candidate": at_position(claim.candidate, claim),
+        "rival": at_position(claim.rival, claim),
+    }
     return Circuit(groups=groups | {"receivers": tuple(dict.fromkeys(receivers))})
 
 
@@ -32,7 +37,11 @@ def at_position(names: Iterable[str], claim: RouteClaim) -> Components:
         if component.kind is Kind.LOGITS:
             components.append(LOGITS)
         else:
-            components.append(component._replace(position=claim.position) if component.position is None else component)
+            components.append(
+                component._replace(position=claim.position)
+                if component.position is None
+                else component
+            )
     return tuple(dict.fromkeys(components))
 
 
@@ -61,12 +70,18 @@ class Route(NamedTuple):
     def check(self, shape: ModelShape | None) -> None:
         for component in (*self.candidate, *self.rival):
             if component.kind in (Kind.EMBEDDING, Kind.LOGITS) or component.input:
-                raise ReviewError(f"{component} cannot be patched: name a head, a block or the residual stream")
+                raise ReviewError(
+                    f"{component} cannot be patched: name a head, a block or the residual stream"
+                )
         for receiver in self.receivers:
             if receiver.kind not in (Kind.HEAD, Kind.MLP):
-                raise ReviewError(f"{receiver.node} cannot be a receiver: name a head, a block or the logits")
+                raise ReviewError(
+                    f"{receiver.node} cannot be a receiver: name a head, a block or the logits"
+                )
         if self.is_residual and self.reaches_logits:
-            raise ReviewError("the residual stream has no direct edge to the logits, so they cannot be its receiver")
+            raise ReviewError(
+                "the residual stream has no direct edge to the logits, so they cannot be its receiver"
+            )
         if shape:
             for component in (*self.candidate, *self.rival, *self.receivers):
                 shape.require(component)
@@ -74,25 +89,33 @@ class Route(NamedTuple):
         first = min((depth(each, parallel) for each in self.candidate), default=-1)
         for receiver in self.receivers:
             if depth(receiver, parallel) <= first:
-                raise ReviewError(f"receiver {receiver.node} does not come after any component of the candidate")
+                raise ReviewError(
+                    f"receiver {receiver.node} does not come after any component of the candidate"
+                )
 
     def require_measurable(self) -> None:
         if not self.candidate:
             raise ReviewError("it has no `candidate`")
         for receiver in self.receivers:
             if receiver.kind is Kind.HEAD and receiver.input is None:
-                raise ReviewError(f'receiver {receiver.node} needs an input: write "{receiver.node}<q>", <k> or <v>')
+                raise ReviewError(
+                    f'receiver {receiver.node} needs an input: write "{receiver.node}<q>", <k> or <v>'
+                )
 
     def candidate_cap(self, shape: ModelShape | None) -> int:
         if shape is None:
             return thresholds.MAX_COMPONENTS_UNKNOWN_MODEL
-        return max(int(shape.component_count * thresholds.MAX_CANDIDATE_SHARE), thresholds.NEVER_TOO_MANY)
+        return max(
+            int(shape.component_count * thresholds.MAX_CANDIDATE_SHARE), thresholds.NEVER_TOO_MANY
+        )
 
     def receiver_cap(self, shape: ModelShape | None) -> int:
         """Counted from the last candidate that all receivers read, so that adding an early one buys no room."""
         if shape is None:
             return thresholds.MAX_RECEIVERS_UNKNOWN_MODEL
-        first_receiver = min((depth(each, shape.parallel) for each in self.receivers), default=float("inf"))
+        first_receiver = min(
+            (depth(each, shape.parallel) for each in self.receivers), default=float("inf")
+        )
         depths = (depth(each, shape.parallel) for each in self.candidate)
         start = max((each for each in depths if each < first_receiver), default=0)
         later = sum(depth(each, shape.parallel) > start for each in shape.components())
@@ -103,13 +126,19 @@ class Route(NamedTuple):
         nodes = sorted({each.node for each in self.candidate})
         taken = {*nodes, *(each.node for each in self.receivers)}
         free = [each for each in shape.components() if each not in taken]
-        if self.is_residual or any(_count(free, kind) < _count(nodes, kind) for kind in (Kind.HEAD, Kind.MLP)):
+        if self.is_residual or any(
+            _count(free, kind) < _count(nodes, kind) for kind in (Kind.HEAD, Kind.MLP)
+        ):
             return []
-        chance = random.Random(" ".join(map(str, nodes)))  # so that rewording a claim cannot redraw them
+        chance = random.Random(
+            " ".join(map(str, nodes))
+        )  # so that rewording a claim cannot redraw them
         distinct: dict[frozenset[Component], Components] = {}
         for _ in range(_DRAWS_TRIED):
             swaps = _drawn(nodes, free, chance)
-            control = tuple(swaps[each.node]._replace(position=each.position) for each in self.candidate)
+            control = tuple(
+                swaps[each.node]._replace(position=each.position) for each in self.candidate
+            )
             distinct.setdefault(frozenset(control), control)
             if len(distinct) == thresholds.CONTROLS:
                 break
@@ -121,7 +150,9 @@ def _count(components: Iterable[Component], kind: Kind) -> int:
     return sum(each.kind is kind for each in components)
 
 
-def _drawn(nodes: list[Component], free: list[Component], chance: random.Random) -> dict[Component, Component]:
+def _drawn(
+    nodes: list[Component], free: list[Component], chance: random.Random
+) -> dict[Component, Component]:
     """For each node another of its kind, from the nearest layers that leave a choice."""
     swaps: dict[Component, Component] = {}
     for node in chance.sample(nodes, len(nodes)):
@@ -129,5 +160,7 @@ def _drawn(nodes: list[Component], free: list[Component], chance: random.Random)
         pool = [each for each in free if each.kind is node.kind and each not in used]
         distances = sorted(abs(each.layer - node.layer) for each in pool)
         reach = distances[:_LEAST_CHOICE][-1]
-        swaps[node] = chance.choice([each for each in pool if abs(each.layer - node.layer) <= reach])
+        swaps[node] = chance.choice(
+            [each for each in pool if abs(each.layer - node.layer) <= reach]
+        )
     return swaps

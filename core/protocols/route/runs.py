@@ -8,7 +8,17 @@ from ...claims.claim import Direction, Effect, RouteClaim
 from ...claims.components import Component, Kind, ModelShape
 from ...claims.metrics import Metric, measurable_metric
 from ...evidence.measurements import Condition, Run
-from ...models.runs import CLEAN_RUN, CORRUPT_RUN, Dose, Job, Patch, PatchedRun, Reach, Readback, Source
+from ...models.runs import (
+    CLEAN_RUN,
+    CORRUPT_RUN,
+    Dose,
+    Job,
+    Patch,
+    PatchedRun,
+    Reach,
+    Readback,
+    Source,
+)
 from ..protocol import Jobs, Study, Values, control_sample
 from .parts import Components, Route
 
@@ -20,7 +30,9 @@ def route_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
     runs = _runs(study, route)
     jobs = {condition: Job(run, metric) for condition, run in runs.items()}
     if route.receivers and not route.reaches_logits:
-        jobs[Condition(Run.READBACK)] = Job(Readback(_patching(study.claim, route.candidate), route.receivers), metric)
+        jobs[Condition(Run.READBACK)] = Job(
+            Readback(_patching(study.claim, route.candidate), route.receivers), metric
+        )
     if metric is not Metric.KL_DIVERGENCE:
         for condition, run in runs.items():
             jobs[condition._replace(metric=SECOND_METRIC)] = Job(run, Metric.KL_DIVERGENCE)
@@ -45,7 +57,9 @@ def strongest_control(
         toward = -toward
     strongest = int(np.argmax([toward * means[condition] for condition in jobs]))
     control = _controls(study)[strongest]
-    return tuple(str(each.node if each.position == study.claim.position else each) for each in control)
+    return tuple(
+        str(each.node if each.position == study.claim.position else each) for each in control
+    )
 
 
 def _controls(study: Study[RouteClaim]) -> list[Components]:
@@ -84,17 +98,24 @@ def _runs(study: Study[RouteClaim], route: Route) -> dict[Condition, PatchedRun]
     if route.has_receivers:
         held = (Patch(route.receivers, start, Reach.INPUT), Patch(direct, start, Reach.LOGITS))
         runs[Run.ROUTE_BLOCKED] = PatchedRun(start, whole.patches + held)
-        alone = (Patch(route.receivers, whole, Reach.INPUT), Patch(direct, start.other_side, Reach.LOGITS))
+        alone = (
+            Patch(route.receivers, whole, Reach.INPUT),
+            Patch(direct, start.other_side, Reach.LOGITS),
+        )
         runs[Run.ROUTE_ONLY] = PatchedRun(start, alone)
     if route.receivers and not route.reaches_logits and study.record.shape:
         everything = _later_heads(route, claim, study.record.shape) + route.receivers
-        runs[Run.ALL_BLOCKED] = PatchedRun(start, (*whole.patches, Patch(everything, start, Reach.INPUT)))
+        runs[Run.ALL_BLOCKED] = PatchedRun(
+            start, (*whole.patches, Patch(everything, start, Reach.INPUT))
+        )
     if route.rival:
         runs[Run.RIVAL] = _patching(claim, route.rival)
         runs[Run.JOINT] = _patching(claim, route.candidate + route.rival)
     conditions = {Condition(name): run for name, run in runs.items()}
     for dose in claim.doses or ():
-        conditions[Condition(Run.DOSE, dose)] = PatchedRun(start, (Patch(route.candidate, Dose(dose)),))
+        conditions[Condition(Run.DOSE, dose)] = PatchedRun(
+            start, (Patch(route.candidate, Dose(dose)),)
+        )
     return conditions
 
 

@@ -17,9 +17,16 @@ _HALF_DOSE = Condition(Run.DOSE, 0.5).column
 
 
 def contribution(figures: RouteFigures) -> Iterator[Criterion]:
-    advice = "These components do not move the metric as claimed. `experiment sweep` shows which do."
+    advice = (
+        "These components do not move the metric as claimed. `experiment sweep` shows which do."
+    )
     yield from criteria.contribution_criteria(
-        "denoising or noising", figures.effects(), figures.table, figures.estimates, figures.sign, advice
+        "denoising or noising",
+        figures.effects(),
+        figures.table,
+        figures.estimates,
+        figures.sign,
+        advice,
     )
     if figures.is_opposite():
         advice = 'If they work against the answer, claim that, with `effect = "suppresses"`; or the other way round.'
@@ -94,7 +101,9 @@ def _readback(figures: RouteFigures) -> Iterator[Criterion]:
     median = np.median(figures.table[Run.READBACK]) if Run.READBACK in figures.table else 0.0
     if median > thresholds.MAX_MEDIAN_READBACK:
         advice = "The patch moves the receivers far more than the prompts do: it wakes a path that is not in use."
-        yield compared(Stamp.ROUTE, "median readback", median, at_most(thresholds.MAX_MEDIAN_READBACK), advice)
+        yield compared(
+            Stamp.ROUTE, "median readback", median, at_most(thresholds.MAX_MEDIAN_READBACK), advice
+        )
 
 
 def rivals(figures: RouteFigures) -> Iterator[Criterion]:
@@ -145,17 +154,36 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
     effect = positive = median = None
     if figures.split is Split.HOLDOUT and figures.main_figure in figures.values:
         shares = figures.sign * figures.estimates.shares(figures.main_figure)
-        effect, positive, median = figures.signed(figures.main_figure), (shares > 0).mean(), np.median(shares)
+        effect, positive, median = (
+            figures.signed(figures.main_figure),
+            (shares > 0).mean(),
+            np.median(shares),
+        )
     measure = "Measure a holdout split of new templates."
-    uneven = "The effect comes from some pairs only: narrow the scope to them, and hold out new ones."
+    uneven = (
+        "The effect comes from some pairs only: narrow the scope to them, and hold out new ones."
+    )
     advice = "The effect does not carry over to new pairs."
-    yield compared(stamp, "holdout effect", effect, at_least(thresholds.MIN_HOLDOUT_EFFECT), advice, measure)
-    yield compared(stamp, "held-out pairs positive", positive, at_least(thresholds.MIN_POSITIVE_SHARE), uneven, measure)
+    yield compared(
+        stamp, "holdout effect", effect, at_least(thresholds.MIN_HOLDOUT_EFFECT), advice, measure
+    )
+    yield compared(
+        stamp,
+        "held-out pairs positive",
+        positive,
+        at_least(thresholds.MIN_POSITIVE_SHARE),
+        uneven,
+        measure,
+    )
     # Traces of the right sign on the other templates would otherwise let one template carry the claim.
-    yield compared(stamp, "median held-out pair", median, at_least(thresholds.MIN_EFFECT), uneven, measure)
+    yield compared(
+        stamp, "median held-out pair", median, at_least(thresholds.MIN_EFFECT), uneven, measure
+    )
     # Two baselines can fail this test. Only all three can pass it, or dropping the odd one out would help.
     spread = figures.baseline_spread
-    is_settled = len(figures.losses) == len(LOSS_RUNS) or (spread or 0) > thresholds.MAX_BASELINE_SPREAD
+    is_settled = (
+        len(figures.losses) == len(LOSS_RUNS) or (spread or 0) > thresholds.MAX_BASELINE_SPREAD
+    )
     yield compared(
         stamp,
         "baseline spread",
@@ -172,7 +200,13 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
 def _least_margin(figures: RouteFigures) -> float | None:
     """The route's tests again, each at the worse end of its 99% interval, so that luck cannot pass them."""
     changes, gap, sign = figures.changes, figures.gap, figures.sign
-    if not changes.keys() >= {figures.main_figure, Run.ROUTE_BLOCKED, Run.ROUTE_ONLY, Run.RIVAL, _HALF_DOSE}:
+    if not changes.keys() >= {
+        figures.main_figure,
+        Run.ROUTE_BLOCKED,
+        Run.ROUTE_ONLY,
+        Run.RIVAL,
+        _HALF_DOSE,
+    }:
         return None
     main = sign * changes[figures.main_figure]
     margins: list[Floats] = [
@@ -202,10 +236,18 @@ def _agreement(figures: RouteFigures) -> Iterator[Criterion]:
         if Condition(Run(figures.main_figure), metric=metric) in figures.table and not has_no_sign:
             measure = "Give the second metric's clean and corrupt runs too."
             name = redact(f"effect by {metric}")[:24]
-            yield compared(Stamp.STABILITY, name, figures.second_metric(metric), ABOVE_ZERO, advice, measure)
+            yield compared(
+                Stamp.STABILITY, name, figures.second_metric(metric), ABOVE_ZERO, advice, measure
+            )
     seeds = rows_by_label(figures.table.labels.get(SEED, ()))
     if 1 < len(seeds) < len(figures.table):
-        effects = (figures.estimates.among(rows).get(figures.main_figure, 0.0) for rows in seeds.values())
+        effects = (
+            figures.estimates.among(rows).get(figures.main_figure, 0.0) for rows in seeds.values()
+        )
         yield compared(
-            Stamp.STABILITY, "weakest seed", min(figures.sign * each for each in effects), ABOVE_ZERO, advice
+            Stamp.STABILITY,
+            "weakest seed",
+            min(figures.sign * each for each in effects),
+            ABOVE_ZERO,
+            advice,
         )

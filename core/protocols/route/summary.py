@@ -20,7 +20,13 @@ _PATCHES = {
     "route_blocked_patch": Run.ROUTE_BLOCKED,
 }
 _REQUIRED = ("clean", "corrupt", "patch_candidate", "ablate_candidate")
-_OPTIONAL = ("patch_rival", "patch_joint", "route_blocked_patch", "holdout_restoration", BASELINE_SPREAD)
+_OPTIONAL = (
+    "patch_rival",
+    "patch_joint",
+    "route_blocked_patch",
+    "holdout_restoration",
+    BASELINE_SPREAD,
+)
 
 
 def summary_runs(summary: Json, file: str) -> dict[str, float]:
@@ -33,7 +39,10 @@ def summary_runs(summary: Json, file: str) -> dict[str, float]:
         if number is not None and abs(number) < LARGEST_VALUE:
             runs[key] = number
         elif key in _REQUIRED or summary.get(key) is not None:
-            raise InputError(file, f"the summary's `{key}` is {'not a usable number' if key in summary else 'missing'}")
+            raise InputError(
+                file,
+                f"the summary's `{key}` is {'not a usable number' if key in summary else 'missing'}",
+            )
     if runs.get(BASELINE_SPREAD, 0) < 0:
         raise InputError(file, "the summary's `baseline_spread` is negative")
     if abs(runs["clean"] - runs["corrupt"]) < SMALLEST_GAP:
@@ -44,24 +53,39 @@ def summary_runs(summary: Json, file: str) -> dict[str, float]:
 def summary_passport(summary: Json, file: str, sign: int = 1) -> Passport:
     runs = summary_runs(summary, file)
     gap = runs["clean"] - runs["corrupt"]
-    values = {run.value: (runs[key] - runs["corrupt"]) / gap for key, run in _PATCHES.items() if key in runs}
+    values = {
+        run.value: (runs[key] - runs["corrupt"]) / gap
+        for key, run in _PATCHES.items()
+        if key in runs
+    }
     values |= {GAP: gap, Run.NOISE.value: (runs["clean"] - runs["ablate_candidate"]) / gap}
     if Run.RIVAL in values and Run.JOINT in values:
         values[INTERACTION] = (values[Run.JOINT] - values[Run.DENOISE] - values[Run.RIVAL]) * gap
     values = {name: rounded(value) for name, value in values.items()}
-    denoise, noise, blocked = sign * values[Run.DENOISE], sign * values[Run.NOISE], values.get(Run.ROUTE_BLOCKED)
+    denoise, noise, blocked = (
+        sign * values[Run.DENOISE],
+        sign * values[Run.NOISE],
+        values.get(Run.ROUTE_BLOCKED),
+    )
     if abs(values[GAP]) < thresholds.MIN_GAP:
         grade, support = Level.INVALID, Support.NO_CONTRAST
     elif max(denoise, noise) < thresholds.MIN_EFFECT:
-        grade, support = Level.PATTERN, Support.OPPOSITE if denoise <= -thresholds.MIN_EFFECT else Support.ABSENT
+        grade, support = (
+            Level.PATTERN,
+            Support.OPPOSITE if denoise <= -thresholds.MIN_EFFECT else Support.ABSENT,
+        )
     else:
         held_out, spread = runs.get("holdout_restoration"), runs.get(BASELINE_SPREAD)
         grade = mechanism_grade(denoise, blocked and sign * blocked, held_out, spread)
         support = Support.INCONCLUSIVE
-    sentence = "A summary earns a grade but no stamps, so its level stays low. Give per-pair evidence."
+    sentence = (
+        "A summary earns a grade but no stamps, so its level stays low. Give per-pair evidence."
+    )
     unused = len(summary.keys() - {*_REQUIRED, *_OPTIONAL})
     return Passport(
-        sentence=f"Not supported: {WHY_NOT_SUPPORTED[support]}." if support.is_refuted else sentence,
+        sentence=f"Not supported: {WHY_NOT_SUPPORTED[support]}."
+        if support.is_refuted
+        else sentence,
         grade=grade,
         level=min(grade, Level.PATTERN, key=level_rank),
         support=support,
