@@ -181,6 +181,16 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         nearest = [each for each in unmet if level_rank(each.stamp.needed_for) == lowest]
         return sorted(nearest, key=lambda each: each.standing is not Standing.FAILED)
 
+    @property
+    def doubt(self) -> str:
+        """The strongest reason not to believe the claim."""
+        if self.support.is_refuted or not self.criteria:
+            return self.sentence
+        if not self.obstacles:
+            return "None that these tests found. Only a replay shows that the numbers came from the model."
+        first = self.obstacles[0]
+        return f"{first.shortfall[0].upper()}{first.shortfall[1:]}. {first.advice}"
+
     def to_json(self, for_receipt: bool = False) -> Json:
         """A receipt holds no label of private prompts, not even one that the bundle publishes."""
         plain: Json = msgspec.to_builtins(self, str_keys=True)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..claims.description import Description
-from ..claims.levels import NOT_SUPPORTED, Level
+from ..claims.levels import NOT_SUPPORTED, Level, Support, level_rank
 from ..codes import GATES
 from ..gates.judgement import EvidenceState
 from ..jsonio import Json
@@ -23,6 +23,14 @@ class Status(StrEnum):
     @property
     def exit_code(self) -> int:
         return list(Status).index(self)
+
+
+class Tone(StrEnum):
+    """How a view colours a claim or a bundle, from best to worst. It must say so in words too."""
+
+    SUPPORTED = "supported"  # green
+    UNPROVEN = "unproven"  # amber: well formed, but no evidence shows it
+    REFUSED = "refused"  # red: blocked, unusable or not supported
 
 
 _WITHOUT_LEVEL = {EvidenceState.NONE: "no evidence", EvidenceState.INVALID: "invalid evidence"}
@@ -80,6 +88,23 @@ class RowReview(NamedTuple):
         return self.passport is not None and self.passport.support.is_refuted
 
     @property
+    def tone(self) -> Tone:
+        if self.failed_gates or self.is_refuted:
+            return Tone.REFUSED
+        is_supported = self.passport is not None and self.passport.support is Support.SUPPORTED
+        return Tone.SUPPORTED if is_supported else Tone.UNPROVEN
+
+    @property
+    def doubt(self) -> str:
+        """The strongest reason not to believe the claim, apart from any finding."""
+        if self.passport:
+            return self.passport.doubt
+        if self.cited_files_absent:
+            absent = f"{self.cited_files_absent} of its {counted(self.cited_files, 'cited file')}"
+            return f"There is no evidence to grade, and {absent} are absent."
+        return "There is no evidence to grade: the gates show only that it is well formed."
+
+    @property
     def has_table(self) -> bool:
         """Whether it has per-pair evidence, which a replay can measure again."""
         return self.passport is not None and self.passport.pairs > 0
@@ -115,6 +140,22 @@ class Review(NamedTuple):
     @property
     def failing_gates(self) -> list[str]:
         return list(dict.fromkeys(finding.gate for finding in self.findings))
+
+    @property
+    def tone(self) -> Tone:
+        """The worst of its claims'."""
+        if self.status is not Status.PASS:
+            return Tone.REFUSED
+        return max((row.tone for row in self.rows), key=list(Tone).index)
+
+    @property
+    def level_text(self) -> str:
+        """Of its claims, from the weakest to the strongest where they differ."""
+        if not self.rows:
+            return "no evidence"
+        ranks = [-2 if row.is_refuted else level_rank(row.level) for row in self.rows]
+        weakest, strongest = (self.rows[ranks.index(end(ranks))].level_text for end in (min, max))
+        return weakest if weakest == strongest else f"{weakest} to {strongest}"
 
     @property
     def summary(self) -> str:
