@@ -49,7 +49,7 @@ class UsablePairs:
             f"{', '.join(ids)}: {cause}." for cause, ids in list(by_cause.items())[:_MOST_CAUSES]
         ]
         listed = json.dumps([pair.id for pair in pairs], ensure_ascii=False)
-        advice = f"To leave them out on the record, pass --exclude-unusable, or add under [scope]: exclusions = {listed}"
+        advice = f"To leave them out on the record, pass --exclude-unusable or add under [scope]: exclusions = {listed}"
         return InputError(
             self._prompts.file,
             f"{counted(len(pairs), 'pair')} cannot be used. {' '.join(causes)} {advice}",

@@ -77,7 +77,7 @@ def contrast_criteria(
     near_end = interval and (interval[0] if gap > 0 else -interval[1])
     yield compared(Stamp.CONTRAST, "gap interval, near end", near_end, ABOVE_ZERO, _MORE_PAIRS)
     if "diff" in scope.metric.lower():
-        advice = "The clean run prefers the distractor, so the model does not do this task. Use prompts on which it does."
+        advice = "The clean run prefers the distractor, so the model fails this task. Use prompts that it gets right."
         yield compared(
             Stamp.CONTRAST, "clean run's mean", table[Run.CLEAN].mean(), ABOVE_ZERO, advice
         )

@@ -114,6 +114,6 @@ class CitedEvidence:
             level_in_format_1(passport)
         ):
             return declared
-        note = f'It declares "{declared}", which the rules of format 1 granted. Today\'s rules carry "{passport.level}".'
+        note = f'It declares "{declared}", which format 1\'s rules granted. Today\'s rules carry "{passport.level}".'
         judged.passport = msgspec.structs.replace(passport, notes=(note, *passport.notes))
         return passport.level

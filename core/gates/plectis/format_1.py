@@ -57,7 +57,7 @@ _TESTS_OF_FORMAT_1 = (
     "weakest seed",
     "every packed column",
 )
-_POOLED_MEAN = "Format 1 took one mean over all patched tokens, which is wrong for several, so `ablate_mean` is untested."
+_POOLED_MEAN = "Format 1 pooled its mean over all patched tokens, which is wrong, so `ablate_mean` is untested."
 
 
 def migrated_study(bundle: Documents, row: Row) -> Study[Any] | None:

@@ -74,7 +74,8 @@ def _decorative_weights(rows: list[Row]) -> Iterator[Problem]:
             continue
         steps = (round((b.weight or 0) - (a.weight or 0), 6) for (_, a), (_, b) in pairwise(column))
         if (step := next(steps)) and all(other == step for other in steps):
-            message = f"the weight of edge {number + 1} changes by {step:+g} from each of {len(column)} rows to the next"
+            change = f"changes by {step:+g} from each of {len(column)} rows to the next"
+            message = f"the weight of edge {number + 1} {change}"
             for row, _ in column:
                 yield in_row(
                     row, "DECORATIVE_WEIGHT_SEQUENCE", message, "graph_edges", number, "weight"

@@ -195,5 +195,5 @@ class RouteGrading(RouteFigures):
         note = f"How necessary the candidate looks rests on the baseline: it loses {listed}."
         ablations = [loss for name, loss in self.losses.items() if name != Run.NOISE]
         if self.losses.get(Run.NOISE, 0) > 1.5 * max(ablations) > 0:
-            note += " A corruption that flips the answer pushes the other way, where ablation only takes the signal out."
+            note += " A corruption that flips the answer pushes the other way, where ablation only removes the signal."
         yield note
