@@ -15,7 +15,8 @@ from circuit_review.core import api
 
 ROOT = Path(__file__).parent.parent
 BUNDLES = ROOT / "fixtures/bundles"
-FORMAT_1 = {f"v1-{name}": ROOT / "tests/stored/v1" / name for name in ("measured", "graph")}
+STORED = ROOT / "tests/stored/v1"
+FORMAT_1 = {f"v1-{name}": STORED / name for name in ("measured", "graph", "bundle")}
 CLAIMS = "circuit_claims.json"
 ROWS, CATALOG, PROTOCOL = (
     "attribution_replays.json",
@@ -24,6 +25,14 @@ ROWS, CATALOG, PROTOCOL = (
 )
 POLICY, MANIFEST = "intervention_policy.json", "source_module_manifest.json"
 DOCUMENTS = (ROWS, CATALOG, PROTOCOL, POLICY, MANIFEST)
+# Each example with each of its documents. The one that lists the rows comes up most often.
+example_documents = st.sampled_from(
+    [
+        *((name, file) for name in ("toy", "v1-measured", "v1-graph") for file in DOCUMENTS),
+        *((name, ROWS) for name in ("toy", "v1-measured", "v1-graph") * 2),
+        *((name, CLAIMS) for name in ("gpt2-wrong-claim", "gpt2-26-heads", "synthetic-graph") * 4),
+    ]
+)
 DELETE = object()
 TOKEN = "hf_" + "Zq7" * 12  # in pieces, so that no scanner finds a key in this file
 

@@ -268,7 +268,7 @@ def test_a_story_cannot_add_to_its_graph(copy, key, addition):
         (
             "v1-measured",
             "evidence/two*",
-            lambda text: text.replace(",noise,", ",other,"),
+            lambda text: text.replace(",denoise,", ",other,"),
             "EVIDENCE_INVALID",
         ),
         (
@@ -287,6 +287,13 @@ def test_damaged_evidence_blocks_even_beside_a_toy_model(copy, name, pattern, da
     assert codes(bundle) == {expected}
     put(bundle / ROWS, TOY, json.loads((BUNDLES / "toy" / ROWS).read_text())[TOY])
     assert codes(bundle) == {expected}
+
+
+def test_a_table_that_lost_a_column_carries_less(copy):
+    path = (bundle := copy("v1-measured")) / "evidence/two-queries.csv"
+    path.write_text(path.read_text().replace(",noise,", ",other,"))
+    levels = {row["replay_id"]: row["level"] for row in check(bundle)["rows"]}
+    assert levels["two-queries"] == "readable pattern"
 
 
 def test_links_that_a_story_leaves_out_are_counted(copy):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks import inputs
 
-from .support import ROWS, TOKEN, check, codes, everything_in, put
+from .support import CLAIMS, TOKEN, check, codes, everything_in, put
 from .test_archives import zipped
 from .test_graphs import random_graph
 
@@ -155,10 +155,13 @@ def test_a_secret_is_never_copied(cli, author, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_table_packs_into_a_stable_claim_with_its_prompts_withheld(cli, author, tmp_path):
-    author(FROM_TABLE + 'level = "stable mechanism claim"')
+def test_a_table_packs_into_a_slice_with_its_prompts_withheld(cli, author, tmp_path):
+    route = 'candidate = ["1.0"]\nreceivers = ["2.0"]\nrival = ["1.1"]\n'
+    author(FROM_TABLE + route + 'level = "stable"')
+    assert "CLAIM_LEVEL_OVERSTATED" in cli("pack", "claims.toml", "--out", "out").out
+    author(FROM_TABLE + route + 'level = "mechanism slice"')
     assert cli("pack", "claims.toml", "--out", "out").status == 0
-    (row,) = check("out", strict=True, min_level="stable")["rows"]
+    (row,) = check("out", strict=True, min_level="slice")["rows"]
     assert (row["replay_id"], row["status"]) == ("c", "pass")
     assert "zebrafish" not in everything_in(tmp_path / "out")
 
@@ -198,10 +201,10 @@ def test_the_author_names_the_features(cli, author, tmp_path):
     pinned = telling_graph(0)["qParams"]["pinnedIds"][0]
     author(FROM_GRAPH + f'labels = {{ "{pinned}" = "a fish" }}')
     cli("pack", "claims.toml", "--out", "out")
-    assert [
-        each["public_label"]
-        for each in json.loads((tmp_path / "out/feature_catalog.json").read_text())["features"]
-    ] == ["a fish"]
+    (claim,) = json.loads((tmp_path / "out" / CLAIMS).read_text())["claims"]
+    nodes = json.loads((tmp_path / "out" / claim["graph"]).read_text())["nodes"]
+    named = {node["node_id"]: node["clerp"] for node in nodes if node.get("clerp")}
+    assert claim["labels"] == named and list(named.values()) == ["a fish"]
 
 
 def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, author, tmp_path):
@@ -214,7 +217,7 @@ def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, aut
         codes("out") == {"CLAIM_LEVEL_OVERSTATED"}
         and check("out")["rows"][0]["level"] == "readable pattern"
     )
-    put(tmp_path / "out" / ROWS, "attribution_replays/0/attribution_graph_ref", "absent.json")
+    put(tmp_path / "out" / CLAIMS, "claims/0/graph", "")
     assert "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED" in codes("out")
 
 
@@ -281,7 +284,9 @@ def test_an_input_inside_the_bundle_is_not_packed_over(cli, author, tmp_path):
     author(FROM_GRAPH)
     cli("pack", "claims.toml", "--out", "out")
     before = everything_in(tmp_path / "out")
-    assert "is an input" in cli("pack", "out/graphs/c.json", "--out", "out").err
+    author(FROM_GRAPH.replace("zebrafish.json", "out/graphs/c.json"))
+    assert "is an input" in cli("pack", "claims.toml", "--out", "out").err
+    assert cli("pack", "out/graphs/c.json", "--out", "out").status == 2
     assert everything_in(tmp_path / "out") == before
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import inputs
 
-from .support import ROOT, ROWS, check, codes, put
+from .support import BUNDLES, CLAIMS, ROWS, check, codes, put
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'5e' * 32}\nsize 4096\n"
 MANIFEST = "bundle_manifest.json"
@@ -21,34 +21,34 @@ LOSSES = {
 }
 
 
-def as_format_1(bundle):
-    manifest = json.loads((bundle / MANIFEST).read_text())
-    names_only = {
-        "made_by": manifest["made_by"],
-        "tool_version": "0.1.0",
-        "files": list(manifest["files"]),
-    }
-    (bundle / MANIFEST).write_text(json.dumps(names_only))
-
-
-@pytest.fixture(params=[1, 2], ids=["format 1", "format 2"])
-def packed(request, cli, tmp_path):
+@pytest.fixture
+def fresh(cli, tmp_path):
     (tmp_path / "__init__.py").touch()
     (tmp_path / "deltas.txt").write_text("measured\n")
     inputs.write_table(tmp_path / "table.csv", inputs.table_rows(random.Random(0), 40))
+    shutil.copy(next(BUNDLES.glob("synthetic-graph/graphs/*")), tmp_path / "graph.json")
     (tmp_path / "claims.toml").write_text(
-        'sources = ["__init__.py"]\n[[claim]]\nid = "c"\nlimits = "Few."\n'
-        'evidence = "table.csv"\ninhibition = "deltas.txt"\n'
+        'sources = ["__init__.py"]\n[[claim]]\nid = "from-a-table"\nevidence = "table.csv"\n'
+        '[[claim]]\nid = "from-a-graph"\ngraph = "graph.json"\n'
+        'inhibition = "deltas.txt"\ninjection = "deltas.txt"\n'
     )
     assert cli("pack", "claims.toml", "--out", "out").status == 0
-    if request.param == 1:
-        as_format_1(tmp_path / "out")
     return tmp_path / "out"
+
+
+@pytest.fixture(params=[1, 2], ids=["format 1", "format 2"])
+def packed(request, copy):
+    return copy("v1-bundle") if request.param == 1 else request.getfixturevalue("fresh")
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
-    "name", ["evidence/c.csv", "interventions/c.inhibition.txt", "limits/c.txt"]
+    "name",
+    [
+        "evidence/from-a-table.csv",
+        "interventions/from-a-graph.inhibition.txt",
+        "graphs/from-a-graph.json",
+    ],
 )
 def test_a_packed_file_without_its_content_blocks(cli, packed, name, loss):
     assert cli("--check", packed).status == 0
@@ -63,27 +63,36 @@ def test_a_packed_file_without_its_content_blocks(cli, packed, name, loss):
     assert finding["file"] == name and cause in finding["message"]
 
 
-def test_a_file_that_was_packed_empty_need_only_be_there(packed):
-    assert codes(packed, strict=True) == set()
-    (packed / "source_modules/__init__.py").unlink()
-    assert "PACKED_FILE_MISSING" in codes(packed)
+def test_a_file_that_was_packed_empty_need_only_be_there(fresh):
+    assert codes(fresh, strict=True) == set()
+    (fresh / "source_modules/__init__.py").unlink()
+    assert "PACKED_FILE_MISSING" in codes(fresh)
 
 
-def test_a_pointer_that_was_packed_as_evidence_blocks(cli, packed, tmp_path):
+def test_a_pointer_that_was_packed_as_evidence_blocks(cli, fresh, tmp_path):
     (tmp_path / "deltas.txt").write_text(POINTER)
     done = cli("pack", "claims.toml", "--out", "second")
     assert done.status != 0 and "git lfs pull" in done.out + done.err
 
 
-def test_a_stored_bundle_is_held_to_its_list(tmp_path):
-    bundle = shutil.copytree(ROOT / "tests/stored/v1/bundle", tmp_path / "stored")
+def test_a_stored_bundle_is_held_to_its_list(copy):
+    bundle = copy("v1-bundle")
     assert codes(bundle) == set()
     (bundle / "interventions/from-a-graph.injection.txt").write_text(POINTER)
     assert codes(bundle) == {"PACKED_FILE_MISSING"}
 
 
-@pytest.mark.parametrize("name", [MANIFEST, ROWS])
-def test_a_pointer_in_place_of_a_document_says_what_to_run(cli, packed, name):
+@pytest.mark.parametrize(
+    ("example", "name"),
+    [
+        ("v1-bundle", MANIFEST),
+        ("v1-bundle", ROWS),
+        ("synthetic-graph", MANIFEST),
+        ("synthetic-graph", CLAIMS),
+    ],
+)
+def test_a_pointer_in_place_of_a_document_says_what_to_run(cli, copy, example, name):
+    packed = copy(example)
     (packed / name).write_text(POINTER)
     done = cli("--check", packed)
     assert done.status == 2 and name in done.out and "git lfs pull" in done.out
@@ -98,10 +107,9 @@ def test_a_manifest_that_cannot_be_followed_does_not_pass(cli, packed, key, valu
     assert codes(packed) == {"BUNDLE_UNUSABLE"}
 
 
-def test_a_changed_maker_does_not_switch_the_rule_off(cli, packed):
-    cli("pack", "claims.toml", "--out", packed)
-    put(packed / MANIFEST, "made_by", "circuit-review\N{NO-BREAK SPACE}pack")
-    assert codes(packed) == {"BUNDLE_UNUSABLE"}
+def test_a_changed_maker_does_not_switch_the_rule_off(fresh):
+    put(fresh / MANIFEST, "made_by", "circuit-review\N{NO-BREAK SPACE}pack")
+    assert codes(fresh) == {"BUNDLE_UNUSABLE"}
 
 
 def test_a_manifest_that_was_cut_short_does_not_pass(packed):

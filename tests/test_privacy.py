@@ -11,13 +11,12 @@ from circuit_review.core.evidence.graphs.reader import load_graph
 from .screens import every_tab, every_view
 from .support import (
     CATALOG,
-    DOCUMENTS,
-    ROWS,
     TOKEN,
     check,
     codes,
     edit,
     everything_in,
+    example_documents,
     in_row,
     places,
     put,
@@ -84,12 +83,9 @@ def test_a_secret_in_a_files_name_blocks_and_is_not_repeated(cli, bundle):
     assert done.status == 1 and TOKEN not in done.out
 
 
-@given(
-    st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]),
-    st.sampled_from([*DOCUMENTS, ROWS, ROWS]),
-    st.data(),
-)
-def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, name, file, data):
+@given(example_documents, st.data())
+def test_a_secret_in_any_string_reaches_no_output(cli, copy, home, tmp_path, example, data):
+    name, file = example
     bundle = copy(name)
 
     def plant(document):

@@ -18,7 +18,18 @@ from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.gates.plectis.toy import toy_gate
 
 from .screens import every_tab, every_view
-from .support import BUNDLES, DELETE, DOCUMENTS, ROWS, check, edit, json_values, places, put, put_in
+from .support import (
+    BUNDLES,
+    DELETE,
+    ROWS,
+    check,
+    edit,
+    example_documents,
+    json_values,
+    places,
+    put,
+    put_in,
+)
 
 seeds = st.integers(0, 2**32)
 
@@ -107,12 +118,9 @@ def assert_named(done, name):
     assert done.status in (0, 1) or (done.status == 2 and name in done.out + done.err), done
 
 
-@given(
-    st.sampled_from(["toy", "gpt2-ioi", "synthetic-graph"]),
-    st.sampled_from([*DOCUMENTS, ROWS, ROWS]),
-    st.data(),
-)
-def test_any_value_in_a_bundle_gives_a_verdict(cli, copy, name, file, data):
+@given(example_documents, st.data())
+def test_any_value_in_a_bundle_gives_a_verdict(cli, copy, example, data):
+    name, file = example
     bundle = copy(name)
     edit(bundle / file, lambda document: replace_anywhere(data, document))
     form = data.draw(st.sampled_from(["text", "json", "sarif", "junit", "github", "markdown"]))

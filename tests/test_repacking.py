@@ -13,8 +13,8 @@ from benchmarks import inputs
 from circuit_review.core.bundle.write import check_destination, write_bundle
 from circuit_review.core.errors import InputError
 
-from .support import BUNDLES, codes, spawn, without_privileges
-from .test_packed_files import POINTER, as_format_1
+from .support import BUNDLES, CLAIMS, codes, spawn, without_privileges
+from .test_packed_files import POINTER
 
 
 def contents(folder):
@@ -56,14 +56,21 @@ def assert_refused(pack, folder, ids, *names):
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize("old_format", [False, True])
 @pytest.mark.parametrize("ids", ["ab", "a", "abc", "ac"])
-def test_edited_claims_pack_again_as_if_afresh(pack, out, tmp_path, ids, old_format):
-    if old_format:
-        as_format_1(out)
+def test_edited_claims_pack_again_as_if_afresh(pack, out, tmp_path, ids):
     assert pack(*ids, limits="").status == 0
     pack(*ids, limits="", out="fresh")
     assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_a_bundle_of_format_1_is_packed_again_in_format_2(pack, copy, tmp_path):
+    old = copy("v1-bundle")
+    signoffs = contents(old / "signoffs")
+    assert pack("from-a-table", out=old).status == 0
+    assert contents(old / "signoffs") == signoffs
+    shutil.rmtree(old / "signoffs")
+    pack("from-a-table", out="fresh")
+    assert contents(old) == contents(tmp_path / "fresh")
 
 
 def test_a_draft_gives_way_to_the_claims_written_for_it(cli, pack):
@@ -71,10 +78,8 @@ def test_a_draft_gives_way_to_the_claims_written_for_it(cli, pack):
     assert pack("a").status == 0
 
 
-@pytest.mark.parametrize("old_format", [False, True])
-def test_the_tables_of_other_claims_are_kept(pack, out, old_format):
-    if old_format:
-        as_format_1(out)
+def test_the_tables_of_other_claims_are_kept(pack, out, copy):
+    assert_refused(pack, copy("v1-bundle"), "c", "other claims", "evidence/from-a-table.csv")
     assert_refused(pack, out, "c", "other claims", "evidence/a.csv, evidence/b.csv")
 
 
@@ -100,7 +105,7 @@ def test_only_a_model_run_replaces_a_measured_table(pack, tmp_path):
     }
 
 
-@pytest.mark.parametrize("name", ["evidence/a.csv", "limits/b.txt", "feature_catalog.json"])
+@pytest.mark.parametrize("name", ["evidence/a.csv", "source_modules/analysis.py", CLAIMS])
 def test_an_edit_is_kept_until_it_is_moved_away(pack, out, name):
     (out / name).write_text((out / name).read_text() + "mine")
     assert_refused(pack, out, "a", "edited", name)
@@ -108,14 +113,14 @@ def test_an_edit_is_kept_until_it_is_moved_away(pack, out, name):
     assert pack("a").status == 0
 
 
-def test_an_edited_source_of_format_1_is_kept(pack, out):
-    as_format_1(out)
-    (out / "source_modules/analysis.py").write_text("mine")
-    assert_refused(pack, out, "ab", "edited", "source_modules/analysis.py")
+def test_an_edited_source_of_format_1_is_kept(pack, copy):
+    old = copy("v1-bundle")
+    (old / "source_modules/claims.toml").write_text("mine")
+    assert_refused(pack, old, ["from-a-table"], "edited", "source_modules/claims.toml")
 
 
 def test_what_git_does_to_a_file_is_no_edit(pack, out):
-    (out / "limits/a.txt").write_text("Few.\n", newline="\r\n")
+    (out / CLAIMS).write_text((out / CLAIMS).read_text(), newline="\r\n")
     (out / "evidence/a.csv").write_text(POINTER)
     assert pack("a", "b").status == 0
 
@@ -128,9 +133,9 @@ def test_an_added_file_is_not_written_over(pack, out):
 
 
 def test_nothing_is_written_through_a_link(pack, out, tmp_path):
-    shutil.move(out / "limits", tmp_path / "elsewhere")
-    (out / "limits").symlink_to(tmp_path / "elsewhere")
-    assert_refused(pack, out, "ab", "limits/a.txt")
+    shutil.move(out / "evidence", tmp_path / "elsewhere")
+    (out / "evidence").symlink_to(tmp_path / "elsewhere")
+    assert_refused(pack, out, "ab", "evidence/a.csv")
 
 
 @pytest.mark.parametrize("is_new", [False, True])
@@ -177,9 +182,9 @@ def test_a_sign_off_made_meanwhile_stays(pack, out, monkeypatch, step):
 
 
 def test_an_edit_made_meanwhile_stays(pack, out, monkeypatch):
-    before_call(monkeypatch, "fsync", 1, lambda: (out / "limits/a.txt").write_text("mine"))
-    assert "limits/a.txt" in pack("a", "b").err
-    assert (out / "limits/a.txt").read_text() == "mine"
+    before_call(monkeypatch, "fsync", 1, lambda: (out / "evidence/a.csv").write_text("mine"))
+    assert "evidence/a.csv" in pack("a", "b").err
+    assert (out / "evidence/a.csv").read_text() == "mine"
 
 
 def test_two_packs_do_not_mix(pack, out, monkeypatch):
@@ -213,7 +218,7 @@ def test_a_pack_stopped_at_any_step_is_blocked_or_whole_and_can_be_repeated(
             assert pack("a", "c", limits="More.", out=folder).status == 0
             assert contents(folder) == new
         pack("a", "b")
-    assert number > 10
+    assert number > 5
 
 
 def test_a_first_pack_that_is_stopped_leaves_nothing(pack, tmp_path, monkeypatch):
@@ -237,7 +242,7 @@ def test_a_bad_destination_is_refused_beforehand(pack, tmp_path, path):
 def test_a_read_only_folder_is_refused_with_the_bundle_whole(out):
     write_claims("a", "b", limits="More.")
     before = contents(out)
-    (out / "limits").chmod(0o555)
+    (out / "evidence").chmod(0o555)
     done = spawn("pack", "claims.toml", "--out", out, prefix=without_privileges())
     assert done.status == 2 and "permission denied" in done.err
     assert contents(out) == before

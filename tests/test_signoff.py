@@ -216,6 +216,12 @@ def test_a_record_that_cannot_be_read_may_be_a_rejection(sign, verify, new_key, 
     assert verify().status == 1
 
 
+def assert_same_but(then, now, *changing):
+    assert then.keys() <= now.keys()
+    for key in then.keys() - set(changing):
+        assert now[key] == then[key], key
+
+
 @pytest.mark.parametrize(
     "stored", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name
 )
@@ -225,12 +231,21 @@ def test_what_earlier_releases_stored_still_opens(cli, tmp_path, stored):
         == 0
     )
     assert cli("--check", stored / "bundle", "--out", "now").status == 0
-    for name in ("result.json", "board.json"):
+    for name in ("board.json", "result.json"):
         then, now = (
             json.loads((folder / name).read_text())
             for folder in (stored / "receipts", tmp_path / "now")
         )
-        assert {key: now[key] for key in then} == then | {"tool_version": now["tool_version"]}
+        assert_same_but(then, now, "tool_version", "rows", "rows_by_level")
+    for row_then, row_now in zip(then["rows"], now["rows"], strict=True):
+        assert_same_but(row_then, row_now, "level", "passport")
+    # Six pairs no longer carry a level, but the figures stay and a note says what changed.
+    passport_then, passport_now = (result["rows"][0]["passport"] for result in (then, now))
+    assert passport_then.keys() <= passport_now.keys()
+    assert passport_now["level"] == "readable pattern"
+    assert passport_then["level"] in passport_now["notes"][0]
+    for name, figure in passport_then["figures"].items():
+        assert passport_now["figures"][name]["value"] == pytest.approx(figure["value"], abs=2e-6)
     vouched = json.loads((stored / "receipts/validation.json").read_text())["receipts"]
     assert vouched == {
         name: "sha256:" + hashlib.sha256((stored / "receipts" / name).read_bytes()).hexdigest()
