@@ -33,6 +33,7 @@ class Tone(StrEnum):
     REFUSED = "refused"  # red: blocked, unusable or not supported
 
 
+_NOT_GRADABLE = "not gradable"
 _WITHOUT_LEVEL = {EvidenceState.NONE: "no evidence", EvidenceState.INVALID: "invalid evidence"}
 
 
@@ -112,7 +113,7 @@ class RowReview(NamedTuple):
     @property
     def level_text(self) -> str:
         if self.passport is None:
-            return _WITHOUT_LEVEL.get(self.evidence, "not gradable")
+            return _WITHOUT_LEVEL.get(self.evidence, _NOT_GRADABLE)
         return NOT_SUPPORTED if self.is_refuted else self.passport.level.value
 
 
@@ -167,7 +168,10 @@ class Review(NamedTuple):
         if wide:
             parts.append(counted(wide, "bundle-wide finding"))
         parts.append(f"{self.cited_files_absent} of {self.cited_files} cited files absent")
-        return ", ".join(parts)
+        level = self.level_text
+        if level == _NOT_GRADABLE:
+            level = f"no evidence ({level})"
+        return f"{level}; {', '.join(parts)}"
 
 
 class Checked(NamedTuple):
