@@ -3,11 +3,12 @@
 import argparse
 import os
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 from circuit_review.core.claims.levels import Level, parse_level
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.gates.options import Options
+from circuit_review.core.signoff.policy import POLICY_NAME, Policy, find_policy, load_policy
 from circuit_review.core.wording import suggestion
 
 from .commands import COMMANDS
@@ -51,8 +52,13 @@ class Parser(argparse.ArgumentParser):
             help=", ".join(names),
         )
 
+    def add_policy_option(self) -> None:
+        remark = f"the team's rules (default: the repository's {POLICY_NAME})"
+        self.add_argument("--policy", metavar="FILE", help=remark)
+
     def add_gate_options(self) -> None:
-        group = self.add_argument_group("what must hold")
+        self.add_policy_option()
+        group = self.add_argument_group("what must hold, beyond the policy")
         group.add_argument(
             "--strict", action="store_true", help="block a bundle that lacks a file that it cites"
         )
@@ -77,6 +83,9 @@ class Parser(argparse.ArgumentParser):
                 metavar="FILE",
                 help="SSH key (default: git's signing key, else the agent's)",
             )
+        if "reviewer" in names:
+            remark = "your name (default: your key's, among the signers)"
+            group.add_argument("--reviewer", metavar="NAME", help=remark)
         if "signers" in names:
             group.add_argument(
                 "--allowed-signers", metavar="FILE", help="whose keys count, in ssh-keygen's format"
@@ -103,19 +112,48 @@ class Parser(argparse.ArgumentParser):
         )
 
 
+def team_policy(arguments: Arguments) -> Policy:
+    """The policy for the bundles that the command names, tightened by its flags. It is read once."""
+    given = vars(arguments)
+    if "team_policy" not in given:
+        policy = load_policy(_policy_file(arguments)).tightened(
+            given.get("approvals", 1), given.get("min_level"), given.get("strict", False)
+        )
+        if given.get("allowed_signers") is not None:
+            policy = policy._replace(allowed_signers=arguments.allowed_signers)
+        given["team_policy"] = policy
+    return cast(Policy, given["team_policy"])
+
+
+def _policy_file(arguments: Arguments) -> str | None:
+    given = vars(arguments)
+    if arguments.policy is not None or given.get(
+        "demo"
+    ):  # the examples are no part of a team's work
+        return cast(str | None, arguments.policy)
+    paths = (
+        [arguments.bundle] if "bundle" in given else given.get("paths", given.get("bundles", []))
+    )
+    search = find_policy(paths)
+    for file in search.ignored:
+        complain(f"{file} is ignored: it lies inside a bundle, and trust never comes from there")
+    return search.file
+
+
 def gate_options(arguments: Arguments) -> Options:
     if arguments.negative_cases is not None and not os.path.isdir(arguments.negative_cases):
         raise ReviewError(
             f"{arguments.negative_cases}: --negative-cases needs a folder, and there is none here"
         )
-    return Options(arguments.strict, arguments.min_level, None, arguments.negative_cases)
+    policy = team_policy(arguments)
+    return Options(policy.strict, policy.min_level, None, arguments.negative_cases)
 
 
 def signoff_store(arguments: Arguments) -> "Store":
     from circuit_review.core.signoff.signers import load_signers
     from circuit_review.core.signoff.store import Store
 
-    signers = arguments.allowed_signers
+    signers = team_policy(arguments).allowed_signers
     if signers is not None:
         load_signers(signers)  # a fault in it stops the command before any work
     return Store(arguments.signoffs, signers)

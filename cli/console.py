@@ -9,7 +9,7 @@ from circuit_review.core.bundle.folder import DOCUMENTS
 from circuit_review.core.privacy import scrub
 from circuit_review.core.storage import open_regular
 
-from .arguments import Arguments, gate_options, signoff_store
+from .arguments import Arguments, gate_options, signoff_store, team_policy
 from .output import needs_ascii, page_width, show
 
 
@@ -93,6 +93,7 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
     if file := single_file(paths):
         return _open_file(file)
     from circuit_review.core.queue import Queue
+    from circuit_review.core.signoff.identity import own_name
     from circuit_review.tui.settings import Settings
 
     store = signoff_store(arguments)
@@ -103,6 +104,8 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         arguments.device,
         arguments.pairs,
         arguments.model,
+        team_policy(arguments),
+        arguments.reviewer or own_name(arguments.key, store.allowed_signers),
     )
     bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
     if len(paths) == 1 and is_bundle(bundle):
@@ -111,7 +114,10 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
 
         return run_console(lambda: BundleScreen(bundle, settings), needs_ascii())
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
-    with Queue(paths, settings.options, store, use_cache=not arguments.no_cache) as queue:
+    use_cache = not arguments.no_cache
+    with Queue(
+        paths, settings.options, store, use_cache, settings.policy, settings.reviewer
+    ) as queue:
         from circuit_review.tui.app import run_console
         from circuit_review.tui.screens.queue import QueueScreen
 

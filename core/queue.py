@@ -9,54 +9,82 @@ from functools import partial
 from itertools import chain, cycle, islice
 from typing import NamedTuple, Self
 
-from .bundle.discover import find_bundles
 from .claims.levels import Level, level_rank
 from .errors import ReviewError
 from .gates.options import Options
 from .review.cache import check_bundle
-from .review.result import Finding, Review, Status
+from .review.result import Finding, Review, RowReview, Status, Tone
 from .signoff.history import read_history
-from .signoff.record import Decision
+from .signoff.policy import Policy
+from .signoff.progress import Approvals, Turn, count_approvals, whose_turn
 from .signoff.state import SignoffState, signoff_state
 from .signoff.store import Store
-from .watch import BUSY_SHARE, POLL_SECONDS, fingerprint
+from .signoff.types import Damage, DamagedRecord, History
+from .watch import BUSY_SHARE, POLL_SECONDS, Lookout, fingerprint
 from .workers import core_count, start_pool, stop_pool
 
 CHECKING = "checking"
+GONE = "gone"
 _FINDINGS_KEPT = 5
+_CLAIMS_KEPT = 5
+_NO_POLICY = Policy()
+
+
+class ClaimPreview(NamedTuple):
+    id: str
+    wording: str  # empty for a Plectis row, which states no claim
+    model: str
+    level_text: str
+    doubt: str
+    tone: Tone
 
 
 class Entry(NamedTuple):
+    """One bundle of a queue, under the team's policy and for one reviewer."""
+
     path: str
-    status: str = CHECKING
+    status: str = CHECKING  # a `Status`, `CHECKING`, or `GONE` once it is no longer there
     summary: str = ""
     failing_gates: tuple[str, ...] = ()
     level: Level | None = None  # the lowest among the rows that have one
-    level_text: str = ""
+    level_text: str = ""  # the review's: from its weakest claim to its strongest
     signoff: SignoffState = SignoffState.UNKNOWN
     findings: tuple[Finding, ...] = ()  # the first few
     fingerprint: int = 0
+    tone: Tone | None = None  # None until it is checked
+    turn: Turn = Turn.UNKNOWN
+    approvals: Approvals = Approvals()
+    rejected_by: tuple[str, ...] = ()  # those whose rejections stand
+    claims: tuple[ClaimPreview, ...] = ()  # the first few
+    claim_count: int = 0
+
+    @property
+    def is_gone(self) -> bool:
+        """A view should drop it."""
+        return self.status == GONE
+
+    @property
+    def needs_me(self) -> bool:
+        return self.turn is Turn.MINE
 
     @property
     def is_decided(self) -> bool:
-        """A rejection settles any bundle, and an approval one that still passes."""
-        if self.signoff.decision is Decision.APPROVE:
-            return self.status == Status.PASS
-        return self.signoff.decision is Decision.REJECT
+        """It has been judged, and nothing is left for this reviewer to do."""
+        return self.can_be_signed and not self.needs_me
 
     @property
     def needs_attention(self) -> bool:
-        return self.status != CHECKING and not self.is_decided
+        return self.status == Status.ERROR or self.needs_me
 
     @property
     def can_be_signed(self) -> bool:
         return self.status in (Status.PASS, Status.BLOCKED)
 
     @property
-    def urgency(self) -> tuple[bool, int, bool]:
-        """The lowest needs a reviewer most."""
-        severity = (Status.ERROR, Status.BLOCKED, Status.PASS, CHECKING).index(self.status)
-        return self.is_decided, severity, self.signoff is SignoffState.NOT_SIGNED
+    def urgency(self) -> tuple[int, int, bool]:
+        """The lowest needs this reviewer most."""
+        severity = (Status.ERROR, Status.BLOCKED, Status.PASS, CHECKING, GONE).index(self.status)
+        return list(Turn).index(self.turn), severity, self.signoff is SignoffState.NOT_SIGNED
 
     @property
     def has_problem(self) -> bool:
@@ -66,24 +94,49 @@ class Entry(NamedTuple):
         )
 
 
-def _signoff_state(path: str, review: Review, store: Store) -> SignoffState:
+def _history(path: str, review: Review, store: Store) -> History:
     if review.status == Status.ERROR:
-        return SignoffState.UNKNOWN
+        return History()
     try:
-        return signoff_state(read_history(path, review, store))
-    except ReviewError:
-        return SignoffState.UNREADABLE
+        return read_history(path, review, store)
+    except ReviewError as error:
+        return History(damaged=(DamagedRecord("sign-offs", Damage.UNREADABLE, str(error)),))
 
 
-def queue_entry(options: Options, store: Store, use_cache: bool, path: str) -> Entry:
+def _preview(row: RowReview) -> ClaimPreview:
+    wording = row.claim.wording if row.claim else ""
+    model = row.claim.scope.get("model", "") if row.claim else ""
+    return ClaimPreview(row.replay_id, wording, model, row.level_text, row.doubt, row.tone)
+
+
+def queue_entry(
+    options: Options,
+    store: Store,
+    use_cache: bool,
+    path: str,
+    policy: Policy = _NO_POLICY,
+    reviewer: str = "",
+) -> Entry:
     stamp = fingerprint(path, store)
     review = check_bundle(path, options, use_cache).review
-    signoff = _signoff_state(path, review, store)
-    level = min(filter(None, (row.level for row in review.rows)), key=level_rank, default=None)
-    level_text = level or max((row.level_text for row in review.rows), default="no evidence")
-    gates, findings = tuple(review.failing_gates), review.findings[:_FINDINGS_KEPT]
+    history = _history(path, review, store)
+    standing = [each for each in history.threads if each.stands and history.heeds(each.rejection)]
     return Entry(
-        path, review.status, review.summary, gates, level, level_text, signoff, findings, stamp
+        path=path,
+        status=review.status,
+        summary=review.summary,
+        failing_gates=tuple(review.failing_gates),
+        level=min((row.level for row in review.rows if row.level), key=level_rank, default=None),
+        level_text=review.level_text,
+        signoff=SignoffState.UNKNOWN if review.status == Status.ERROR else signoff_state(history),
+        findings=review.findings[:_FINDINGS_KEPT],
+        fingerprint=stamp,
+        tone=review.tone,
+        turn=whose_turn(review, history, policy, reviewer),
+        approvals=count_approvals(history, policy),
+        rejected_by=tuple(dict.fromkeys(thread.reviewer for thread in standing)),
+        claims=tuple(map(_preview, review.rows[:_CLAIMS_KEPT])),
+        claim_count=len(review.rows),
     )
 
 
@@ -91,12 +144,20 @@ class Queue:
     """Enter it to start the work. `notify` is called from another thread whenever `take` has news."""
 
     def __init__(
-        self, paths: list[str], options: Options, store: Store, use_cache: bool = True
+        self,
+        paths: list[str],
+        options: Options,
+        store: Store,
+        use_cache: bool = True,
+        policy: Policy = _NO_POLICY,
+        reviewer: str = "",
     ) -> None:
         self.paths, self._store = paths, store
         self.notify: Callable[[], object] = lambda: None
         self.favourite: str | None = None  # looked at in every round, however long the queue is
-        self._job = partial(queue_entry, options, store, use_cache)
+        self._job = partial(
+            queue_entry, options, store, use_cache, policy=policy, reviewer=reviewer
+        )
         self._news: deque[Entry] = deque()
         self._seen: dict[str, int] = {}
         self._stopped = threading.Event()
@@ -104,9 +165,8 @@ class Queue:
     def __enter__(self) -> Self:
         self._pool = start_pool(core_count(), niceness=10)
         for _ in range(core_count()):
-            self._pool.submit(
-                int
-            )  # processes cannot be started safely once the console holds the terminal
+            # Processes cannot be started safely once the console holds the terminal.
+            self._pool.submit(int)
         threading.Thread(target=self._serve, daemon=True).start()
         return self
 
@@ -115,6 +175,7 @@ class Queue:
         stop_pool(self._pool)
 
     def take(self) -> list[Entry]:
+        """The news, oldest first: bundles that have appeared, been checked or gone."""
         return [self._news.popleft() for _ in range(len(self._news))]
 
     def check_now(self, path: str) -> Entry:
@@ -127,16 +188,31 @@ class Queue:
         self._news.append(entry)
         self.notify()
 
-    def _serve(self) -> None:
-        bundles = []
-        for path in find_bundles(self.paths):
+    def _look_for_bundles(self, lookout: Lookout, known: list[str]) -> list[str]:
+        """Announce and check the new ones, and return all that are there now."""
+        bundles, new, missing = [], [], set(known)
+        for path in lookout.search():
             bundles.append(path)
-            self._publish(Entry(path))
-        self._check(bundles)
+            if path not in missing:
+                new.append(path)
+                self._publish(Entry(path))
+            missing.discard(path)
+        for path in missing:
+            self._publish(Entry(path, GONE))
+        self._check(new)
+        return bundles
+
+    def _serve(self) -> None:
+        lookout = Lookout(self.paths)
+        bundles = self._look_for_bundles(lookout, [])
         turns = cycle(bundles)
         while not self._stopped.wait(POLL_SECONDS):
+            found = self._look_for_bundles(lookout, bundles) if lookout.is_due else bundles
+            if found != bundles:
+                bundles, turns = found, cycle(found)
+            favourites = [self.favourite] if self.favourite and self.favourite in bundles else []
             started, changed = time.thread_time(), []
-            for path in chain(filter(None, [self.favourite]), islice(turns, len(bundles))):
+            for path in chain(favourites, islice(turns, len(bundles))):
                 if path not in changed and fingerprint(path, self._store) != self._seen[path]:
                     changed.append(path)
                 if (
@@ -168,6 +244,8 @@ class Queue:
                             Status.ERROR,
                             "its worker was killed; open it to retry",
                             fingerprint=stamp,
+                            tone=Tone.REFUSED,
+                            turn=Turn.MINE,
                         )
                     )
                 else:

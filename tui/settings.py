@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from circuit_review.core.gates.options import Options
+from circuit_review.core.signoff.policy import Policy
 from circuit_review.core.signoff.store import Store
 
 
@@ -13,3 +14,5 @@ class Settings(NamedTuple):
     device: str = "auto"
     pairs: str | None = None
     model: str | None = None
+    policy: Policy = Policy()  # `options` and `store` already hold its demands and its signers
+    reviewer: str = ""  # this user's name among the signers, or else git's email; it may be empty

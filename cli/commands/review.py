@@ -50,7 +50,7 @@ def parser() -> Parser:
     parser.add_argument("--ascii", action="store_true", help="draw with ASCII alone")
     parser.add_argument("--version", action="version", version=f"circuit-review {VERSION}")
     parser.add_gate_options()
-    parser.add_signoff_options("key", "signers")
+    parser.add_signoff_options("key", "reviewer", "signers")
     parser.add_replay_options()
     return parser
 

@@ -11,7 +11,7 @@ from circuit_review.core.signoff.types import Signoff
 from circuit_review.core.signoff.verify import Verification, verify_bundle
 from circuit_review.core.workers import map_paths
 
-from ..arguments import Arguments, Parser, at_least_one, gate_options, signoff_store
+from ..arguments import Arguments, Parser, at_least_one, gate_options, signoff_store, team_policy
 from ..output import say, write
 from ..signoffs import how_it_ends, say_signoff
 
@@ -37,14 +37,15 @@ def parser() -> Parser:
 
 
 def run(arguments: Arguments) -> int:
-    if arguments.allowed_signers is None:
+    policy = team_policy(arguments)
+    if policy.allowed_signers is None:
         raise ReviewError(
             "verify needs --allowed-signers FILE, with a line `NAME ssh-ed25519 KEY` for each reviewer"
         )
     if arguments.signoffs is not None and not os.path.isdir(arguments.signoffs):
         raise RefusedError(f"{arguments.signoffs}: there is no such folder of sign-offs")
     options, store = gate_options(arguments), signoff_store(arguments)
-    job = partial(verify_bundle, options=options, store=store, approvals=arguments.approvals)
+    job = partial(verify_bundle, options=options, store=store, policy=policy)
     results = map_paths(job, list(find_bundles(arguments.bundles)))
     verified = not any(each.reasons for each in results)
     if arguments.format == "json":

@@ -1,17 +1,22 @@
-"""The stored form of a sign-off: an in-toto Statement in a DSSE envelope."""
+"""The stored form of a sign-off or a reply: an in-toto Statement in a DSSE envelope."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
 from ..errors import InputError
 from ..jsonio import Json, objects, parse_object
+from ..review.diff import ClaimSnapshot
 
 SIGNOFF_FORMAT_VERSION = 2
+REPLY_FORMAT_VERSION = 1
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:circuit-review:signoff"
+REPLY_TYPE = "urn:circuit-review:reply"
+
+Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]{1,200}\Z")]
 
 
 class Decision(StrEnum):
@@ -29,17 +34,17 @@ class RowRecord(msgspec.Struct, frozen=True):
     level: str | None
     model_replay: str
     note: str
+    claim: ClaimSnapshot | None = None  # format 1 lacks it
 
 
 class Predicate(msgspec.Struct, frozen=True):
     format_version: int
     decision: Decision
-    reviewer: Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]{1,200}\Z")]
+    reviewer: Name
     time: str  # UTC with microseconds, so that it sorts as text
     note: str
-    supersedes: list[
-        str
-    ]  # payload digests of this reviewer's earlier records: an order that needs no clock
+    # Payload digests of this reviewer's earlier records: an order that needs no clock.
+    supersedes: list[str]
     status: str
     strict: bool
     min_level: str | None
@@ -71,6 +76,23 @@ class Statement(msgspec.Struct, frozen=True):
         return f"sha256:{self.subject[0].digest.get('sha256')}"
 
 
+class ReplyPredicate(msgspec.Struct, frozen=True):
+    format_version: int
+    author: Name
+    time: str
+    note: str
+    to: list[str]  # payload digests of the rejections that it answers
+    row: str | None
+    tool_version: str
+
+
+class ReplyStatement(msgspec.Struct, frozen=True):
+    type: str = msgspec.field(name="_type")
+    subject: tuple[Subject]
+    predicate_type: str = msgspec.field(name="predicateType")
+    predicate: ReplyPredicate
+
+
 class Signature(msgspec.Struct, frozen=True):
     sig: bytes
     keyid: str = ""  # a hint; the key that counts is the one inside the signature
@@ -86,16 +108,20 @@ class NewerFormatError(InputError):
     """The record may be sound, but this release cannot tell what it decides."""
 
 
+class NewerReplyError(NewerFormatError):
+    """Whatever it says, a reply decides nothing."""
+
+
 def signed_bytes(payload: bytes) -> bytes:
     """DSSE's pre-authentication encoding."""
     return b"DSSEv1 %d %b %d %b" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
 
 
-def pretty(record: Statement | Envelope) -> bytes:
+def pretty(record: Statement | ReplyStatement | Envelope) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
 
 
-def open_record(data: bytes, file: str) -> tuple[Envelope, Statement]:
+def open_record(data: bytes, file: str) -> tuple[Envelope, Statement | ReplyStatement]:
     document = parse_object(data, file)
     _standardise_base64(document, "payload")
     for _, signature in objects(document.get("signatures")):
@@ -103,13 +129,16 @@ def open_record(data: bytes, file: str) -> tuple[Envelope, Statement]:
     try:
         envelope = msgspec.convert(document, Envelope)
         payload = parse_object(envelope.payload, file)
-        if _is_newer(payload):
-            raise NewerFormatError(file, "was written by a newer release; upgrade to read it")
-        statement = msgspec.convert(payload, Statement)
+        is_reply = payload.get("predicateType") == REPLY_TYPE
+        if _version(payload) > (REPLY_FORMAT_VERSION if is_reply else SIGNOFF_FORMAT_VERSION):
+            error = NewerReplyError if is_reply else NewerFormatError
+            raise error(file, "was written by a newer release; upgrade to read it")
+        kind: Any = ReplyStatement if is_reply else Statement
+        statement: Statement | ReplyStatement = msgspec.convert(payload, kind)
     except msgspec.ValidationError:
         raise InputError(file, "is not a whole sign-off record") from None
     types = (envelope.payload_type, statement.type, statement.predicate_type)
-    if types != (PAYLOAD_TYPE, STATEMENT_TYPE, PREDICATE_TYPE):
+    if types != (PAYLOAD_TYPE, STATEMENT_TYPE, REPLY_TYPE if is_reply else PREDICATE_TYPE):
         raise InputError(file, "is some other kind of attestation")
     return envelope, statement
 
@@ -121,7 +150,7 @@ def _standardise_base64(holder: Json, key: str) -> None:
         holder[key] = text.replace("-", "+").replace("_", "/") + "=" * (-len(text) % 4)
 
 
-def _is_newer(payload: Json) -> bool:
+def _version(payload: Json) -> int:
     predicate = payload.get("predicate")
     version = predicate.get("format_version") if isinstance(predicate, dict) else None
-    return isinstance(version, int) and version > SIGNOFF_FORMAT_VERSION
+    return version if isinstance(version, int) else 0

@@ -1,26 +1,25 @@
 """The one function that writes a sign-off."""
 
-import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from .. import VERSION
-from ..errors import InputError, RefusedError, ReviewError
+from ..errors import InputError, RefusedError
 from ..gates.options import Options
-from ..privacy import home_folder_line, needle_kind, quote, secret_kind
 from ..review.check import Inspection, inspect_bundle
+from ..review.diff import snapshots
 from ..review.outcomes import ReplayStatus, overall, replay_outcomes, row_status
 from ..review.result import Review, Status
-from ..storage import write_atomic
 from ..wording import counted
 from . import record, ssh
 from .history import read_history, trusted_signers
 from .keys import Key
 from .record import Decision
 from .signers import Signers
-from .store import Store, subject_name
+from .store import Store
 from .types import History, Signoff
+from .writing import check_name, refuse_private, storable, subject, timestamp, write_record
 
 
 class BundleChangedError(RefusedError):
@@ -35,9 +34,8 @@ class Request(NamedTuple):
     note: str = ""
     row_notes: Mapping[str, str] = {}
     seen_digest: str | None = None
-    resolves: Sequence[
-        str
-    ] = ()  # ids of the rejections whose notes were shown, and which this approval ends
+    # Ids of the rejections whose notes were shown, and which this approval ends.
+    resolves: Sequence[str] = ()
 
 
 class Signed(NamedTuple):
@@ -57,16 +55,6 @@ def approval_obstacle(inspection: Inspection) -> str | None:
                 f"{name} failed its model replay, and cannot be approved until a full replay agrees"
             )
     return None
-
-
-def refuse_private(text: str, what: str = "the note") -> None:
-    kind = secret_kind(text)
-    if kind:
-        raise RefusedError(f"{what} holds a secret ({kind}); take it out")
-    if needle_kind(text) == "a home folder" or home_folder_line(text.encode("utf-8", "replace")):
-        raise RefusedError(
-            f"{what} names a home folder, and sign-offs get published; use a relative path"
-        )
 
 
 def sign_bundle(
@@ -96,28 +84,14 @@ def sign_bundle(
     ]
 
     now = datetime.now(UTC)
-    subject = record.Subject(
-        subject_name(bundle), {"sha256": review.bundle_digest.removeprefix("sha256:")}
-    )
+    about = subject(bundle, review.bundle_digest)
     predicate = _predicate(inspection, request, now, history, resolved)
     payload = record.pretty(
-        record.Statement(record.STATEMENT_TYPE, (subject,), record.PREDICATE_TYPE, predicate)
+        record.Statement(record.STATEMENT_TYPE, (about,), record.PREDICATE_TYPE, predicate)
     )
     signers = trusted_signers(bundle, store)
     signatures = [_signature(payload, request.reviewer, key, secrets, signers)] if key else []
-    path = os.path.join(
-        folder, f"{now:%Y%m%dT%H%M%SZ}-{request.decision}-{os.urandom(6).hex()}.json"
-    )
-    try:
-        write_atomic(
-            path,
-            record.pretty(record.Envelope(record.PAYLOAD_TYPE, payload, signatures)),
-            durable=True,
-        )
-    except InputError as error:
-        raise InputError(
-            folder, f"{error.cause}; nothing was signed, and --signoffs names another folder"
-        ) from None
+    path = write_record(folder, request.decision, now, payload, signatures)
     others = history.rejections_by_others(request.reviewer)
     return Signed(
         path, review, resolved, [each for each in others if each.id not in request.resolves]
@@ -125,12 +99,9 @@ def sign_bundle(
 
 
 def _check_words(request: Request) -> None:
-    name = request.reviewer
-    if not name or len(name) > 200 or not name.isprintable():
-        raise ReviewError("give the reviewer's name, as one line of at most 200 characters")
+    check_name(request.reviewer, "reviewer")
     if request.decision is Decision.REJECT and not request.note.strip():
         raise RefusedError("a rejection needs a note that tells the author why")
-    refuse_private(name, "the reviewer's name")
     for note in (request.note, *request.row_notes.values()):
         refuse_private(note)
 
@@ -138,13 +109,7 @@ def _check_words(request: Request) -> None:
 def _rejection_to_resolve(name: str, request: Request, history: History) -> Signoff:
     if request.decision is not Decision.APPROVE:
         raise RefusedError("only an approval can end another reviewer's rejection")
-    rejection = next(
-        (each for each in history.signoffs if each.is_rejection and each.id == name), None
-    )
-    if rejection is None:
-        raise RefusedError(
-            f"this bundle has no rejection {quote(name)}; `verify` shows each one's id and note"
-        )
+    rejection = history.rejection(name)
     if not rejection.is_revised:
         raise RefusedError(
             f"no claim or evidence has changed since rejection {name}, so only its author can end it"
@@ -176,13 +141,15 @@ def _predicate(
     resolved: list[Signoff],
 ) -> record.Predicate:
     review, replays = inspection.review, replay_outcomes(inspection)
+    claims = snapshots(inspection)
     rows = [
         record.RowRecord(
             replay_id=row.replay_id,
             gates=row.gates,
             level=row.level,
             model_replay=row_status(replays, number),
-            note=request.row_notes.get(row.replay_id, ""),
+            note=storable(request.row_notes.get(row.replay_id, "")),
+            claim=claims[number],
         )
         for number, row in enumerate(review.rows)
     ]
@@ -196,8 +163,8 @@ def _predicate(
         format_version=record.SIGNOFF_FORMAT_VERSION,
         decision=request.decision,
         reviewer=request.reviewer,
-        time=f"{now:%Y-%m-%dT%H:%M:%S.%fZ}",
-        note="\n".join([request.note, *orphans]).strip().encode("utf-8", "replace").decode(),
+        time=timestamp(now),
+        note=storable("\n".join([request.note, *orphans])),
         supersedes=[
             each.payload_digest
             for each in history.signoffs

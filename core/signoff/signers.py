@@ -20,9 +20,7 @@ _NAMES = re.compile(r'^[ \t]*("[^"\n]*"|[^#\s]\S*)', re.MULTILINE)
 
 class Distrust(NamedTuple):
     reason: str
-    is_listed: (
-        bool  # the file has the key or the name, so this may be an expiry, a new key or a typo
-    )
+    is_listed: bool  # the file has the key or the name: an expiry, a new key or a typo
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,16 @@ class Signers:
         else:
             reason, is_listed = f"{self.file} has no line `{name} KEY-TYPE KEY` for this key", False
         return Distrust(scrub(reason), is_listed)
+
+    def names_of(self, public_key: str) -> list[str]:
+        """The names or patterns on the lines that hold this key. It is a hint, and grants nothing."""
+        blob = public_key.split()[1:2]
+        names: list[str] = []
+        for line in self.content.decode(errors="replace").splitlines():
+            field = _NAMES.match(line)
+            if blob and field and blob[0] in line.split():
+                names += field[1].strip('"').split(",")
+        return names
 
     def _verify(self, name: str, message: bytes, signature: bytes) -> ssh.Answer:
         return ssh.ask(

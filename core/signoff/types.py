@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum
+from typing import NamedTuple
 
-from ..privacy import redact, scrub
+from ..errors import RefusedError
+from ..jsonio import Json
+from ..privacy import quote, redact, scrub
 from .changes import Change
 from .record import Decision, Predicate
 from .signers import Distrust
@@ -80,16 +83,91 @@ class Signoff:
 
 
 @dataclass(frozen=True)
+class Reply:
+    """An answer to one or more rejections. Its text is safe to show."""
+
+    file: str
+    author: str
+    time: str  # UTC, by the author's word
+    note: str
+    row: str | None  # the id of the claim that it is about
+    to: tuple[str, ...]  # payload digests
+    trust: Trust  # an author is often not among the signers, so this only qualifies the name
+
+    @property
+    def headline(self) -> str:
+        about = f" on {self.row}" if self.row else ""
+        trust = "" if self.trust is Trust.TRUSTED else f" ({self.trust})"
+        return f"reply by {self.author}{trust}{about}"
+
+    def to_json(self) -> Json:
+        return {key: getattr(self, key) for key in ("author", "time", "note", "row", "trust")}
+
+
+class ClaimNote(NamedTuple):
+    row: str  # the claim's id
+    note: str
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A rejection, with what its reviewer wrote and what was answered. Its text is safe to show."""
+
+    rejection: Signoff
+    replies: tuple[Reply, ...]  # the oldest first
+
+    @property
+    def stands(self) -> bool:
+        return self.rejection.stands
+
+    @property
+    def reviewer(self) -> str:
+        return scrub(self.rejection.said.reviewer)
+
+    @property
+    def note(self) -> str:
+        """On the bundle as a whole. Like every note, it may have several lines."""
+        return scrub(self.rejection.said.note)
+
+    @property
+    def claim_notes(self) -> list[ClaimNote]:
+        rows = self.rejection.said.rows
+        return [ClaimNote(redact(row.replay_id), scrub(row.note)) for row in rows if row.note]
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether someone other than the reviewer has the last word."""
+        return bool(self.replies) and self.replies[-1].author != self.reviewer
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.rejection.id,
+            "reviewer": self.reviewer,
+            "time": scrub(self.rejection.said.time),
+            "summary": self.rejection.headline,
+            "trust": self.rejection.trust,
+            "stands": self.stands,
+            "revised_since": self.rejection.is_revised,
+            "note": self.note,
+            "claim_notes": [each._asdict() for each in self.claim_notes],
+            "replies": [reply.to_json() for reply in self.replies],
+        }
+
+
+@dataclass(frozen=True)
 class DamagedRecord:
     """A file among the sign-offs that says nothing that can be believed."""
 
     file: str
     damage: Damage
     cause: str
+    is_reply: bool = False
 
     @property
     def may_hide_rejection(self) -> bool:
-        return self.damage is Damage.UNREADABLE or REJECTION_MARK in self.file
+        if REJECTION_MARK in self.file:
+            return True
+        return self.damage is Damage.UNREADABLE and not self.is_reply
 
     @property
     def headline(self) -> str:
@@ -100,6 +178,8 @@ class DamagedRecord:
 class History:
     signoffs: tuple[Signoff, ...] = ()  # the newest first
     damaged: tuple[DamagedRecord, ...] = ()
+    replies: tuple[Reply, ...] = ()  # the oldest first
+    knows_signers: bool = False
 
     def __len__(self) -> int:
         return len(self.signoffs) + len(self.damaged)
@@ -113,6 +193,28 @@ class History:
     def rejections(self) -> list[Signoff]:
         """Those that stand, trusted or not."""
         return [each for each in self.signoffs if each.stands and each.is_rejection]
+
+    @property
+    def threads(self) -> list[Thread]:
+        """Every rejection, the oldest first. Those that have ended are here too: see `stands`."""
+        return [
+            Thread(each, tuple(reply for reply in self.replies if each.payload_digest in reply.to))
+            for each in reversed(self.signoffs)
+            if each.is_rejection
+        ]
+
+    def heeds(self, signoff: Signoff) -> bool:
+        """Whether a view should go by it. With no signers to ask, each is taken at its word."""
+        return signoff.counts or not self.knows_signers
+
+    def rejection(self, name: str) -> Signoff:
+        """By its id."""
+        for each in self.signoffs:
+            if each.is_rejection and each.id == name:
+                return each
+        raise RefusedError(
+            f"this bundle has no rejection {quote(name)}; `verify` shows each one's id and note"
+        )
 
     def rejections_by_others(self, reviewer: str) -> list[Signoff]:
         return [each for each in self.rejections if each.said.reviewer != reviewer.strip()]

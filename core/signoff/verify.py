@@ -1,15 +1,19 @@
-"""The trust policy: do enough trusted reviewers approve these very bytes, while no rejection stands?"""
+"""Do enough trusted reviewers approve these very bytes, while no rejection stands?"""
 
 from typing import NamedTuple
 
 from ..errors import RefusedError
 from ..gates.options import Options
 from ..review.check import inspect_bundle
-from ..review.result import Review, Status
+from ..review.result import Review, RowReview, Status
 from ..wording import counted
 from .history import read_history
+from .policy import Policy
+from .progress import count_approvals, unreplayed
 from .store import Store
 from .types import History
+
+_MOST_NAMED = 5
 
 
 class Verification(NamedTuple):
@@ -19,7 +23,8 @@ class Verification(NamedTuple):
     reasons: list[str]  # empty when the bundle is verified
 
 
-def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 1) -> Verification:
+def verify_bundle(bundle: str, options: Options, store: Store, policy: Policy) -> Verification:
+    """`options` and `store` must already hold the policy's demands and its signers."""
     review = inspect_bundle(bundle, options).review
     reasons = []
     if review.status != Status.PASS:
@@ -30,21 +35,43 @@ def verify_bundle(bundle: str, options: Options, store: Store, approvals: int = 
         history = read_history(bundle, review, store)
     except RefusedError as error:
         return Verification(bundle, review, History(), [*reasons, str(error)])
-    return Verification(bundle, review, history, reasons + _objections(history, approvals))
+    reasons += _objections(history, policy)
+    if policy.require_replay:
+        reasons += replay_objections(review, history)
+    return Verification(bundle, review, history, reasons)
 
 
-def _objections(history: History, needed: int) -> list[str]:
+def _objections(history: History, policy: Policy) -> list[str]:
     reasons = [
         f"{each.headline}, and may be a rejection"
         for each in history.damaged
         if each.may_hide_rejection
     ]
     reasons += [f"it was {each.headline}" for each in history.rejections if each.counts]
-    keys = [each.key for each in history.approvals if each.counts]
-    distinct = len(set(keys))
-    if distinct < needed:
-        remark = " (one key under several names counts once)" if len(keys) > distinct else ""
-        reasons.append(
-            f"it needs {counted(needed, 'trusted approval')} of these bytes, and has {distinct}{remark}"
-        )
+    has = len(count_approvals(history, policy).names) if history.knows_signers else 0
+    if has < policy.approvals:
+        shares_keys = sum(each.counts for each in history.approvals) > has
+        remark = " (one key under several names counts once)" if shares_keys else ""
+        needs = counted(policy.approvals, "trusted approval")
+        reasons.append(f"it needs {needs} of these bytes, and has {has}{remark}")
     return reasons
+
+
+def replay_objections(review: Review, history: History) -> list[str]:
+    """Why `require_replay` is not met. Leaving the evidence out must not be a way to meet it."""
+    owed = unreplayed(review, history)
+    causes = {
+        "no approver has replayed {} in full": [row for row in owed if row.has_table],
+        "there is no table to replay for {}": [row for row in owed if not row.has_table],
+    }
+    return [
+        "the policy requires a replay, and " + cause.format(_named(rows))
+        for cause, rows in causes.items()
+        if rows
+    ]
+
+
+def _named(rows: list[RowReview]) -> str:
+    names = ", ".join(row.replay_id for row in rows[:_MOST_NAMED])
+    more = len(rows) - _MOST_NAMED
+    return f"{names} and {counted(more, 'more claim')}" if more > 0 else names

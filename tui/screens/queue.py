@@ -82,6 +82,7 @@ class QueueScreen(FullScreen):
 
     def _take(self, entries: list[Entry]) -> None:
         self.entries |= {entry.path: entry for entry in entries}
+        self.entries = {path: entry for path, entry in self.entries.items() if not entry.is_gone}
         self._longest_name = max(
             [self._longest_name, *(len(self._name_of(entry)) for entry in entries)]
         )
