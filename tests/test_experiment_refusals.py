@@ -1,0 +1,69 @@
+"""What `experiment run` refuses, and how early."""
+
+import pytest
+
+from .models import ROUTE, RUN, make_pairs, save_model, write_experiment
+from .support import put
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    write_experiment(tmp_path, "tiny", [ROUTE])
+    return save_model("gpt2", tmp_path / "tiny")
+
+
+@pytest.mark.parametrize(
+    ("pair", "claim", "settings", "cause"),
+    [
+        ({"clean": "w1 w2"}, {}, {}, "differ in token length"),
+        ({"answer": "w1 w2"}, {}, {}, "answer is 2 tokens"),
+        ({"clean": make_pairs()[3]["clean"]}, {}, {}, "in both splits"),
+        ({}, {"candidate": ["0.4"]}, {}, "0.4 is out of range"),
+        ({}, {"receivers": ["0.3"]}, {}, "receiver 0.3 does not come after"),
+        ({}, {"position": 7}, {}, "position 7 is outside"),
+        ({}, {"frozen": "sha256:0"}, {}, "since it was frozen"),
+        ({}, {}, {"model_type": "bert"}, "not supported"),
+        ({}, {}, {"sliding_window": 4}, "sliding_window"),
+        ({}, {}, None, "cannot be loaded"),
+    ],
+)
+def test_a_bad_experiment_is_refused_before_the_weights_load(
+    cli, tmp_path, pair, claim, settings, cause
+):
+    folder = save_model("gpt2", tmp_path / "tiny")
+    for key, value in (settings or {}).items():
+        put(folder / "config.json", key, value)
+    first, *rest = make_pairs()
+    write_experiment(
+        tmp_path,
+        "no/such" if settings is None else "tiny",
+        [ROUTE | claim],
+        [first | pair, *rest],
+        False,
+    )
+    done = cli(*RUN)
+    assert done.status == 2 and cause in done.err and "loading the model" not in done.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_pickled_weights_are_not_loaded(cli, tiny, tmp_path):
+    (tmp_path / "tiny/model.safetensors").rename(tmp_path / "tiny/pytorch_model.bin")
+    assert "cannot be loaded" in cli(*RUN).err
+
+
+@pytest.mark.parametrize(
+    "step", ["circuit_review.core.authoring.experiment.measure_jobs", "os.rename"]
+)
+def test_an_interrupted_run_leaves_nothing(cli, tiny, tmp_path, monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = sorted(tmp_path.iterdir())
+    monkeypatch.setattr(step, interrupt)
+    assert cli(*RUN).status == 130
+    assert sorted(tmp_path.iterdir()) == before
+
+
+def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setattr("circuit_review.core.models.source.find_spec", lambda _: None)
+    assert "pip install '.[model]'" in cli("experiment", "sweep", "claims.toml").err
