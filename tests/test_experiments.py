@@ -6,6 +6,7 @@ import pytest
 
 from circuit_review.core.claims.metrics import Metric
 
+from .families import use_small_batches
 from .models import FAMILIES, ROUTE, RUN, evidence_rows, make_pairs, save_model, write_experiment
 from .plain_hooks import PlainHooks, site_of
 
@@ -33,8 +34,7 @@ def named_pairs():
 @pytest.fixture
 def compare(cli, tmp_path, monkeypatch):
     """Runs the claims in several batches, and holds some pairs' rows to plain hooks."""
-    monkeypatch.setattr("circuit_review.core.models.runner._FLOATS_PER_BATCH", 2000)
-    monkeypatch.setattr("circuit_review.core.models.engine._FLOATS_PER_PASS", 1000)
+    use_small_batches(monkeypatch)
 
     def run(family, claims, pairs, bos=False, metric="logit difference"):
         folder = save_model(family, tmp_path / "tiny")

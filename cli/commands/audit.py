@@ -80,6 +80,7 @@ def run(arguments: Arguments) -> int:
             baseline=arguments.baseline,
             top=arguments.top,
             out=arguments.out,
+            resume=True,
             device=arguments.device,
             exclude_unusable=arguments.exclude_unusable,
             progress=progress,

@@ -22,6 +22,7 @@ from ..evidence.measurements import (
 from ..models.architecture import Architecture
 from ..models.loading import Model
 from ..models.readiness import confirmed_architecture, refuse_unspaced_answers
+from ..models.resuming import SavedWork
 from ..models.runner import measure_jobs
 from ..models.runs import Job, Progress
 from ..privacy import quote
@@ -37,6 +38,7 @@ Result = tuple[Study[Any], Measurements]
 def ready_architecture(
     model: Model, usable: UsablePairs, file: str, progress: Progress
 ) -> Architecture:
+    model.prepare(progress)
     progress("loading the model", 0.0)
     pairs = [pair for number, pair in usable.tokens.items() if number not in usable.faults]
     architecture = confirmed_architecture(model, pairs or list(usable.tokens.values()))
@@ -65,6 +67,7 @@ class Experiment:
             model.tokeniser(scope.prepend_bos), prompts, measurable_metric(scope.metric)
         )
         self._progress: Progress = lambda *_: None
+        self._saved: SavedWork | None = None
         self.studies = [self._admitted(study) for study in studies]
         has_pairs = all(self.pairs_of(study) for study in self.studies)
         if self._usable.faults and not (exclude_unusable and has_pairs):
@@ -121,8 +124,8 @@ class Experiment:
     def _architecture(self) -> Architecture:
         return ready_architecture(self.model, self._usable, self.prompts.file, self._progress)
 
-    def measure(self, progress: Progress) -> list[Result]:
-        self._progress = progress
+    def measure(self, progress: Progress, saved: SavedWork | None = None) -> list[Result]:
+        self._progress, self._saved = progress, saved
         studies, known = [], []
         for study in self.studies:
             surveyed, values = self._survey(study)
@@ -134,8 +137,8 @@ class Experiment:
     def measure_again(
         self, progress: Progress, columns: Sequence[Collection[Condition]], only: Collection[int]
     ) -> list[Result]:
-        """Each study's recorded columns, on the pairs with these numbers."""
-        self._progress = progress
+        """Each study's recorded columns, on the pairs with these numbers. No saved work is trusted."""
+        self._progress, self._saved = progress, None
         studies, jobs = [], []
         for study, wanted in zip(self.studies, columns, strict=True):
             studies.append(replace(study, record=protocol_of(study.claim).recomputed(study)))
@@ -177,8 +180,11 @@ class Experiment:
             self._architecture,
             [self._usable.tokens[pair.number] for pair in pairs],
         )
+        saved_in = self._saved.folder if self._saved else None
         meter.advance(0)
-        return measure_jobs(architecture, jobs, tokens, lambda part: meter.advance(part * share))
+        return measure_jobs(
+            architecture, jobs, tokens, lambda part: meter.advance(part * share), saved_in
+        )
 
     def _tables(
         self,

@@ -1,17 +1,16 @@
 """Freezes claims, and measures them on a model."""
 
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
 
-from .. import VERSION
 from ..claims.claims_file import ClaimsFile
 from ..claims.metrics import measurable_metric
 from ..claims.prompts import PromptSet
 from ..jsonio import Json
 from ..models.loading import Model, StoredModel
+from ..models.resuming import SavedWork, versions
 from ..models.runs import Progress
 from ..models.source import ModelSource
 from ..protocols.protocol import Study
@@ -33,8 +32,10 @@ def measure_claims(
     model: Model,
     progress: Progress,
     exclude_unusable: bool = False,
+    saved: SavedWork | None = None,
 ) -> MeasuredClaims:
-    results = Experiment(model, prompts, studies, claims.file, exclude_unusable).measure(progress)
+    experiment = Experiment(model, prompts, studies, claims.file, exclude_unusable)
+    results = experiment.measure(progress, saved)
     revision = model.revision()
     finished = []
     for study, table in results:
@@ -74,8 +75,5 @@ def _setting(model: Model, studies: list[Study[Any]]) -> Json:
         "dtype": "float32",
         "device": model.network.device.type,
         "seed": 0,  # of the bootstrap, the shuffles and the controls' pairs
-        "versions": {
-            "circuit-review": VERSION,
-            **{name: version(name) for name in ("torch", "transformers", "numpy")},
-        },
+        "versions": versions(),
     }

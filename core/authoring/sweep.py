@@ -16,6 +16,7 @@ from ..evidence.statistics import SMALLEST_GAP, rounded
 from ..evidence.sweep import Nominee, Sweep
 from ..models.architecture import Architecture
 from ..models.loading import Model
+from ..models.resuming import saved_work
 from ..models.runner import measure_jobs
 from ..models.runs import CLEAN_RUN, CORRUPT_RUN, Job, Patch, PatchedRun, Progress, Source
 from ..models.tokens import CHANGED, END, TokenPair
@@ -53,9 +54,9 @@ def sweep_claims(
     tokens = [usable.tokens[pair.number] for pair in pairs if pair.number not in usable.faults]
     positions = _positions(tokens, options.every_position)
     architecture = ready_architecture(model, usable, prompts.file, progress)
-    sweep = sweep_pairs(
-        architecture, tokens, metric, options, positions, Meter(progress, "sweeping")
-    )
+    with saved_work(model, (options, tokens), progress) as saved:
+        meter = Meter(progress, "sweeping")
+        sweep = sweep_pairs(architecture, tokens, metric, options, positions, meter, saved.folder)
     if abs(sweep.clean - sweep.corrupt) < SMALLEST_GAP:
         raise InputError(
             claims.file,
@@ -88,6 +89,7 @@ def sweep_pairs(
     options: SweepOptions,
     positions: Sequence[Position],
     meter: Meter,
+    saved_in: str | None = None,
 ) -> Sweep:
     layers = range(architecture.shape.layers)
     heads = [
@@ -118,7 +120,7 @@ def sweep_pairs(
     meter.advance(0)
     means = {
         key: float(np.mean(values))
-        for key, values in measure_jobs(architecture, jobs, pairs, meter.advance).items()
+        for key, values in measure_jobs(architecture, jobs, pairs, meter.advance, saved_in).items()
     }
     way = means[start.other_side] - means[start]
 

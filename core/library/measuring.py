@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -92,6 +93,7 @@ def audit(
     baseline: str | None = None,
     top: int | None = None,
     out: Path | None = None,
+    resume: bool = False,
     tokenizer: Any = None,
     device: str = "auto",
     exclude_unusable: bool = False,
@@ -106,7 +108,7 @@ def audit(
         "grain": grain,
         "prepend_bos": True,
     } | scope
-    run = _Run(tokenizer, device, exclude_unusable, progress)
+    run = _Run(tokenizer, device, exclude_unusable, progress, resume)
     return _measure(claim, pairs, model, scope, run, None if out is None else os.fspath(out))
 
 
@@ -115,7 +117,7 @@ def run_claims(
 ) -> None:
     """Measure every claim of a claims file, and pack them."""
     claims, prompts = _experiment_files(path)
-    _Run(None, device, exclude_unusable, progress).measure(claims, prompts, None, out)
+    _Run(None, device, exclude_unusable, progress, resume=True).measure(claims, prompts, None, out)
 
 
 def sweep(
@@ -192,6 +194,7 @@ class _Run:
     device: str
     exclude_unusable: bool
     progress: Progress
+    resume: bool = False
 
     def measure(
         self, claims: ClaimsFile, prompts: PromptSet, model: "Model | None", out: str | None
@@ -199,14 +202,18 @@ class _Run:
         studies = studies_to_measure(claims, prompts)
         if out is not None:
             Packer(out).rehearse(claims, prompts, studies)
+        can_resume = self.resume and model is None  # one in memory may have been changed since
         model = model or _stored_model(claims, self.device)
         from ..authoring.run import measure_claims
+        from ..models.resuming import saved_work
 
-        measured = measure_claims(
-            claims, prompts, studies, model, self.progress, self.exclude_unusable
-        )
-        if out is not None:
-            packer = Packer(out)
-            packer.add_measured(measured)
-            packer.write()
+        task = [study.claim for study in studies]
+        with saved_work(model, task, self.progress) if can_resume else nullcontext() as saved:
+            measured = measure_claims(
+                claims, prompts, studies, model, self.progress, self.exclude_unusable, saved
+            )
+            if out is not None:
+                packer = Packer(out)
+                packer.add_measured(measured)
+                packer.write()
         return measured

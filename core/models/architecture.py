@@ -1,9 +1,9 @@
 """A transformer's weights in one shape, whatever its family. Nothing here changes the model that they come from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,17 +12,20 @@ from torch.nn import functional
 from ..claims.components import ModelShape
 from ..errors import ReviewError
 from ..privacy import quote
+from .sizing import Sizes, sizes_for
 
 Function = Callable[[Tensor], Tensor]
 
-_UNSUPPORTED = (
-    "sliding_window",
-    "attn_logit_softcapping",
-    "final_logit_softcapping",
-    "quantization_config",
-)
+_WINDOW = "sliding_window"
+_SCORE_CAP = "attn_logit_softcapping"
+_LOGIT_CAP = "final_logit_softcapping"
+_MULTIMODAL = "gemma3"
 # The others change their frequencies with the length of the input, so a pair's value would depend on its batch.
 _STATIC_ROPE_TYPES = ("default", "linear", "llama3", "yarn")
+
+
+def soft_capped(values: Tensor, cap: float | None) -> Tensor:
+    return values if cap is None else (values / cap).tanh_().mul_(cap)
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,27 @@ class Layer:
     output_weight: Tensor  # [head, head width, model width]
     output_bias: Tensor | None
     mlp_norm: Function
-    mlp: Function
+    mlp: Function  # with any norm that follows the block
+    query_norm: Function | None = None
+    key_norm: Function | None = None
+    output_norm: Function | None = None  # of the heads' sum, before it joins the residual stream
+    sliding_window: int | None = None  # how many tokens a query sees, its own among them
+    score_cap: float | None = None
+    rotary_kind: str | None = None  # where the layers differ in their rotary settings
 
     @property
     def heads(self) -> int:
         return len(self.output_weight)
+
+    def summed(self, z: Tensor) -> Tensor:
+        """The sum of the heads' outputs, before any norm. `z` is [..., head, head width]."""
+        return functional.linear(
+            z.flatten(-2), self.output_weight.flatten(0, 1).T, self.output_bias
+        )
+
+    def written(self, summed: Tensor) -> Tensor:
+        """What the heads' sum adds to the residual stream."""
+        return summed if self.output_norm is None else self.output_norm(summed)
 
     def qkv_index(self, part: str, head: int) -> int:
         """Where a query head's q, k or v lies in `qkv_weight`. Several query heads may share a key and a value."""
@@ -51,34 +70,51 @@ class Layer:
 class Architecture:
     shape: ModelShape
     embed: Callable[[Tensor, Tensor], Tensor]  # from token ids and their positions
-    rotary: (
-        Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None
-    )  # cosines and sines, for positions
+    rotary: Callable[..., tuple[Tensor, Tensor]] | None  # cosines and sines, for positions
     layers: list[Layer]
     final_norm: Function
     unembedding: Tensor  # [vocabulary, model width]
+    logit_cap: float | None
+    sizes: Sizes
+
+    def logits(self, final: Tensor) -> Tensor:
+        return soft_capped(self.final_norm(final) @ self.unembedding.T, self.logit_cap)
 
 
 def refuse_unsupported(settings: dict[str, Any]) -> None:
     """`settings` is the model's configuration."""
-    for name in _UNSUPPORTED:
-        if settings.get(name):
-            raise ReviewError(f"uses `{name}`, which is not supported")
+    if settings.get("model_type") == _MULTIMODAL and not settings.get("quantization_config"):
+        text = settings.get("text_config")
+        settings = (text if isinstance(text, dict) else {}) | {"model_type": "gemma3_text"}
+    if settings.get("quantization_config"):
+        raise ReviewError("uses `quantization_config`, which is not supported")
     family = settings.get("model_type")
     if not isinstance(family, str) or family not in FAMILIES:
         raise ReviewError(
             f"is of type {quote(family)}, which is not supported; use {', '.join(FAMILIES)}"
         )
+    # transformers would pass over these, and so run another model than the one that was meant.
+    for name in (_WINDOW, _SCORE_CAP, _LOGIT_CAP):
+        if settings.get(name) and name not in FAMILIES[family].options:
+            raise ReviewError(f"uses `{name}`, which is not supported in a {family} model")
     if settings.get("is_causal") is False:
         raise ReviewError("sets `is_causal` to false, and only causal attention is supported")
-    for rope in (settings.get("rope_parameters"), settings.get("rope_scaling")):
-        kind = (
-            rope.get("rope_type", rope.get("type", "default"))
-            if isinstance(rope, dict)
-            else "default"
+    if settings.get("use_bidirectional_attention"):
+        raise ReviewError(
+            "uses `use_bidirectional_attention`, and only causal attention is supported"
         )
-        if kind not in _STATIC_ROPE_TYPES:
-            raise ReviewError(f"uses the rotary scaling {quote(kind)}, which is not supported")
+    for rope in (settings.get("rope_parameters"), settings.get("rope_scaling")):
+        _refuse_changing_rope(rope)
+
+
+def _refuse_changing_rope(rope: Any) -> None:
+    if not isinstance(rope, dict):
+        return
+    kind = rope.get("rope_type", rope.get("type", "default"))
+    if kind not in _STATIC_ROPE_TYPES:
+        raise ReviewError(f"uses the rotary scaling {quote(kind)}, which is not supported")
+    for of_layer_type in rope.values():
+        _refuse_changing_rope(of_layer_type)
 
 
 def shape_of(config: Any) -> ModelShape:
@@ -86,9 +122,14 @@ def shape_of(config: Any) -> ModelShape:
     return ModelShape(config.num_hidden_layers, config.num_attention_heads, is_parallel)
 
 
+def body_of(network: Any) -> Any:
+    """The module that holds the embedding and the blocks. Of a multimodal model, only text is run."""
+    return getattr(network.base_model, "language_model", network.base_model)
+
+
 def architecture_of(network: Any) -> Architecture:
-    config, body = network.config, network.base_model
-    blocks, final_norm, read_layer = FAMILIES[config.model_type]
+    config, body = network.config.get_text_config(), body_of(network)
+    family = FAMILIES[config.model_type]
     words = network.get_input_embeddings()
 
     def embed(tokens: Tensor, positions: Tensor) -> Tensor:
@@ -97,13 +138,16 @@ def architecture_of(network: Any) -> Architecture:
         )
         return embedded
 
+    layers = [family.read_layer(block, config) for block in getattr(body, family.blocks)]
     return Architecture(
         shape=shape_of(config),
         embed=embed,
         rotary=getattr(body, "rotary_emb", None),
-        layers=[read_layer(block, config) for block in getattr(body, blocks)],
-        final_norm=getattr(body, final_norm),
+        layers=layers,
+        final_norm=getattr(body, family.final_norm),
         unembedding=network.get_output_embeddings().weight,
+        logit_cap=getattr(config, _LOGIT_CAP, None),
+        sizes=sizes_for(network.device, config.num_attention_heads),
     )
 
 
@@ -159,7 +203,28 @@ def _llama_layer(block: Any, config: Any) -> Layer:
         output_bias=attention.o_proj.bias,
         mlp_norm=block.post_attention_layernorm,
         mlp=block.mlp,
+        query_norm=getattr(attention, "q_norm", None),
+        key_norm=getattr(attention, "k_norm", None),
+        sliding_window=getattr(attention, _WINDOW, None),
     )
+
+
+def _mistral_layer(block: Any, config: Any) -> Layer:
+    return replace(_llama_layer(block, config), sliding_window=config.sliding_window)
+
+
+def _gemma2_layer(block: Any, config: Any) -> Layer:
+    return replace(
+        _llama_layer(block, config),
+        output_norm=block.post_attention_layernorm,
+        mlp_norm=block.pre_feedforward_layernorm,
+        mlp=lambda hidden: block.post_feedforward_layernorm(block.mlp(hidden)),
+        score_cap=config.attn_logit_softcapping,
+    )
+
+
+def _gemma3_layer(block: Any, config: Any) -> Layer:
+    return replace(_gemma2_layer(block, config), rotary_kind=block.self_attn.layer_type)
 
 
 def _bias(linear: Any) -> Tensor:
@@ -169,9 +234,21 @@ def _bias(linear: Any) -> Tensor:
     return bias
 
 
-# By `model_type`: the names of the blocks and of the final norm, and how to read a block.
-FAMILIES: dict[str, tuple[str, str, Callable[[Any, Any], Layer]]] = {
-    "gpt2": ("h", "ln_f", _gpt2_layer),
-    "gpt_neox": ("layers", "final_layer_norm", _neox_layer),
-    "llama": ("layers", "norm", _llama_layer),
+class Family(NamedTuple):
+    read_layer: Callable[[Any, Any], Layer]  # from a block and the configuration
+    options: tuple[str, ...] = ()  # the settings that only some families honour
+    blocks: str = "layers"
+    final_norm: str = "norm"
+
+
+FAMILIES = {  # by `model_type`
+    "gpt2": Family(_gpt2_layer, blocks="h", final_norm="ln_f"),
+    "gpt_neox": Family(_neox_layer, final_norm="final_layer_norm"),
+    "llama": Family(_llama_layer),
+    "mistral": Family(_mistral_layer, (_WINDOW,)),
+    "qwen2": Family(_llama_layer, (_WINDOW,)),
+    "qwen3": Family(_llama_layer, (_WINDOW,)),
+    "gemma": Family(_llama_layer),
+    "gemma2": Family(_gemma2_layer, (_WINDOW, _SCORE_CAP, _LOGIT_CAP)),
+    "gemma3_text": Family(_gemma3_layer, (_WINDOW, _LOGIT_CAP)),
 }

@@ -5,16 +5,15 @@ Activations are packed: one row for each real token. Only attention spreads them
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from ..claims.components import Position
-from .architecture import Architecture
+from .architecture import Architecture, Layer, soft_capped
 from .tokens import ALL, CHANGED, TokenPair
 
-_SCORES_AT_ONCE = 1 << 22  # so that memory grows with a prompt's length, and not with its square
+_WINDOWS_KEPT = 16  # a sweep asks for one at every token, and each is as long as the prompts
 
 
 class Batch:
@@ -49,6 +48,8 @@ class Batch:
         """The tokens that a change at these positions can reach, and always the last."""
         key = frozenset(positions)
         if key not in self._windows:
+            if len(self._windows) == _WINDOWS_KEPT:
+                self._windows.clear()
             first = self.lengths - 1
             for position in key:
                 rows = self.rows(position)
@@ -91,6 +92,7 @@ class Window:
             from_end <= batch.lengths[:, None]
         )  # [pair, column]
         self._slots = self.is_inside.flatten().nonzero()[:, 0]
+        self._angles: dict[str | None, tuple[Tensor, Tensor]] = {}
 
     def of(self, values: Tensor) -> Tensor:
         """This window's rows of a whole batch's values."""
@@ -107,21 +109,20 @@ class Window:
         packed = grid.permute(2, 0, 3, 1, 4).flatten(1, 2)
         return packed[:, self._slots] if len(self._slots) < self.is_inside.numel() else packed
 
-    @cached_property
-    def _angles(self) -> tuple[Tensor, Tensor] | None:
-        architecture = self.batch.architecture
-        if architecture.rotary is None:
-            return None
-        cosines, sines = architecture.rotary(
-            architecture.unembedding, self.of(self.batch.positions)[None]
-        )
-        return cosines[0, :, None], sines[0, :, None]
+    def positioned(self, layer: Layer, part: str, values: Tensor) -> Tensor:
+        """Projected queries or keys, [..., row, head, width], as the layer compares them."""
+        norm = layer.query_norm if part == "q" else layer.key_norm
+        return self._rotated(values if norm is None else norm(values), layer.rotary_kind)
 
-    def rotated(self, values: Tensor) -> Tensor:
-        """Queries or keys, [..., row, head, width], with their positions turned in where the model does that."""
-        if self._angles is None:
+    def _rotated(self, values: Tensor, kind: str | None) -> Tensor:
+        rotary = self.batch.architecture.rotary
+        if rotary is None:
             return values
-        cosines, sines = self._angles
+        if kind not in self._angles:
+            positions = self.of(self.batch.positions)[None]
+            angles = rotary(values, positions) if kind is None else rotary(values, positions, kind)
+            self._angles[kind] = angles[0][0, :, None], angles[1][0, :, None]
+        cosines, sines = self._angles[kind]
         turned, kept = values[..., : cosines.shape[-1]], values[..., cosines.shape[-1] :]
         first, second = turned.chunk(2, -1)
         return torch.cat([turned * cosines + torch.cat([-second, first], -1) * sines, kept], -1)
@@ -133,30 +134,39 @@ Past = tuple[
 
 
 def attend(
-    q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past: Past | None, scale: float
+    q: Tensor, asking: Window, k: Tensor, v: Tensor, window: Window, past: Past | None, layer: Layer
 ) -> Tensor:
     """Each head's output at the tokens of `asking`, which ends as `window` does.
 
     q, k, v and the result are [run, row, head, width]. The tokens before `window` come from `past`.
     """
-    queries, keys, values = asking.spread(q * scale), window.spread(k), window.spread(v)
+    queries, keys, values = asking.spread(q * layer.scale), window.spread(k), window.spread(v)
     lowest = torch.finfo(q.dtype).min
     seen = window.columns + (past[0].shape[2] if past else 0)
-    step = max(_SCORES_AT_ONCE // (queries.shape[:3].numel() * seen), 1)
+    step = max(window.batch.architecture.sizes.scores // (queries.shape[:3].numel() * seen), 1)
     columns = torch.arange(window.columns, device=q.device)
     parts = []
     for some, own_columns in zip(
         queries.split(step, 3), columns[-asking.columns :].split(step), strict=True
     ):
         is_visible = window.is_inside[:, None, :] & (columns <= own_columns[:, None])
+        if layer.sliding_window is not None:
+            is_visible &= columns > own_columns[:, None] - layer.sliding_window
         # A stack of 1×1 products is far quicker elementwise.
         scores = (some * keys).sum(-1, keepdim=True) if window.columns == 1 else some @ keys.mT
+        scores = soft_capped(scores, layer.score_cap)
         scores.masked_fill_(~is_visible[:, None, None], lowest)
         if past is None:
             parts.append(scores.softmax(-1) @ values)
             continue
         earlier = (some.flatten(2, 3) @ past[0].mT).unflatten(2, some.shape[2:4])
+        earlier = soft_capped(earlier, layer.score_cap)
         earlier.masked_fill_(~window.is_before[:, None, None, None], lowest)
+        if layer.sliding_window is not None:
+            past_columns = torch.arange(-past[0].shape[2], 0, device=q.device) + window.columns
+            earlier.masked_fill_(
+                past_columns <= own_columns[:, None] - layer.sliding_window, lowest
+            )
         earlier, scores = (
             torch.cat([earlier, scores], -1)
             .softmax(-1)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..claims.components import EMBEDDING, HEAD_INPUTS, LOGITS, Component, Kind
+from .architecture import Layer
 from .batch import Window, attend
 from .engine import BEFORE_MLP, HEAD_OUTPUT, MLP_OUTPUT, RESIDUAL, Trace, project_qkv
 from .wiring import Span, Wiring
@@ -19,6 +20,7 @@ class _Changes:
     def __init__(self, sources: set[Component], window: Window, like: Tensor) -> None:
         self._wanted = sources
         self._slots: dict[Component, int] = {}
+        self._normed_sums: dict[int, tuple[Layer, Tensor]] = {}
         self._values = like.new_empty(len(sources), len(window.rows), like.shape[-1])
 
     def wants(self, node: Component) -> bool:
@@ -30,10 +32,32 @@ class _Changes:
         self._slots |= {node: start + place for place, node in enumerate(nodes)}
         return self._values[start : len(self._slots)]
 
+    def pass_through_norm(self, number: int, layer: Layer, summed: Tensor) -> None:
+        """This layer's heads are normed as a sum, which is `summed` for a reader with no edge from them."""
+        self._normed_sums[number] = layer, summed
+
     def inputs(self, shared: Tensor, sources: list[list[Component]], sign: float) -> Tensor:
         """For each target, `shared` with its own sources' changes added: [target, row, width]."""
+        if not self._normed_sums:
+            return self._mixed(shared, sources, sign)
+        plain = [[source for source in each if source.kind is not Kind.HEAD] for each in sources]
+        inputs = self._mixed(shared, plain, sign)
+        heads: dict[int, dict[int, list[Component]]] = {}  # by layer and target
+        for target, each in enumerate(sources):
+            for source in each:
+                if source.kind is Kind.HEAD:
+                    heads.setdefault(source.layer, {}).setdefault(target, []).append(source)
+        # As in EAP-IG, each target norms its own mix of a layer's heads.
+        for number, by_target in heads.items():
+            layer, summed = self._normed_sums[number]
+            mixed = self._mixed(summed, list(by_target.values()), sign)
+            inputs[list(by_target)] += layer.written(mixed) - layer.written(summed)
+        return inputs
+
+    def _mixed(self, shared: Tensor, sources: list[list[Component]], sign: float) -> Tensor:
         slots = [[self._slots[source] for source in each] for each in sources]
-        used = len(self._slots)
+        first = min((slot for own in slots for slot in own), default=0)
+        used = max((slot + 1 for own in slots for slot in own), default=0) - first
         if (
             sum(map(len, slots)) <= used
         ):  # adding these few touches less memory than one product over all
@@ -44,9 +68,11 @@ class _Changes:
             return inputs
         mixing = torch.zeros(len(slots), used)
         targets = [target for target, own in enumerate(slots) for _ in own]
-        mixing[targets, [slot for own in slots for slot in own]] = sign
+        mixing[targets, [slot - first for own in slots for slot in own]] = sign
         mixed = torch.addmm(
-            shared.reshape(1, -1), mixing.to(shared.device), self._values[:used].flatten(1)
+            shared.reshape(1, -1),
+            mixing.to(shared.device),
+            self._values[first : first + used].flatten(1),
         )
         return mixed.view(len(slots), *shared.shape)
 
@@ -79,7 +105,9 @@ class _CircuitPass:
                 span: self._heads(layer, some, span) for span, some in by_span.items() if some
             }
             for span, change in outputs.items():
-                self._write_heads(layer, by_span[span], change, span)
+                self._keep_heads(layer, by_span[span], change, span)
+            if outputs:
+                self._sum_heads(layer, by_span, outputs)
             if not shape.parallel:
                 block_input = self._block_input(block)
             if block_input is not None:
@@ -114,8 +142,8 @@ class _CircuitPass:
         past = self.base.past(number, self.window)
         if past and len(indexes) < past[0].shape[1]:
             past = past[0][:, indexes], past[1][:, indexes]
-        scale = self.batch.architecture.layers[number].scale
-        z = attend(q[None], self.windows[span], k[None], v[None], self.window, past, scale)[0]
+        layer = self.batch.architecture.layers[number]
+        z = attend(q[None], self.windows[span], k[None], v[None], self.window, past, layer)[0]
         change = z - self.windows[span].of(self.base.sites[number, HEAD_OUTPUT][:, indexes])
         return self._where_allowed(heads, change, span)
 
@@ -146,9 +174,10 @@ class _CircuitPass:
             own = [weight_of[place] for place in rewired]
             projected = torch.baddbmm(layer.qkv_bias[own, None], inputs, layer.qkv_weight[own].mT)
             values[:, rewired] = projected.transpose(0, 1)
-        turned = [place for place in fresh if targets[place].input != "v"]
-        if turned and self.batch.architecture.rotary:
-            values[:, turned] = window.rotated(values[:, turned])
+        for part in "qk" if self.batch.architecture.rotary else "":
+            turned = [place for place in fresh if targets[place].input == part]
+            if turned:
+                values[:, turned] = window.positioned(layer, part, values[:, turned])
         return list(values.split(len(heads), 1))
 
     def _baseline_input(self, number: int, part: str) -> Tensor:
@@ -172,12 +201,31 @@ class _CircuitPass:
                 allowed[self.batch.rows(position), place] = 1
         return change * self.windows[span].of(allowed)
 
-    def _write_heads(self, number: int, heads: list[Component], change: Tensor, span: Span) -> None:
-        weight = self.batch.architecture.layers[number].output_weight
+    def _sum_heads(
+        self, number: int, heads: dict[Span, list[Component]], outputs: dict[Span, Tensor]
+    ) -> None:
+        """Brings up to date what every later reader sees of this layer's heads."""
+        layer = self.batch.architecture.layers[number]
+        written: dict[Span, Tensor] = {}
         if self.total is not None:
-            self._add_to_total(
-                change.flatten(1) @ weight[[head.head for head in heads]].flatten(0, 1), span
-            )
+            for span, change in outputs.items():
+                weight = layer.output_weight[[head.head for head in heads[span]]]
+                written[span] = change.flatten(1) @ weight.flatten(0, 1)
+        if layer.output_norm is None:
+            for span, change in written.items():
+                self._add(self.total, change, span)
+            return
+        baseline = layer.summed(self.window.of(self.base.sites[number, HEAD_OUTPUT]))
+        summed = baseline.clone()
+        for span, change in written.items():
+            self._add(summed, change, span)
+        if self.total is not None:
+            self.total += layer.written(summed) - layer.written(baseline)
+        self.changes[Span.EVERY_TOKEN].pass_through_norm(number, layer, summed)
+        self.changes[Span.LAST_TOKEN].pass_through_norm(number, layer, summed[self.window.last])
+
+    def _keep_heads(self, number: int, heads: list[Component], change: Tensor, span: Span) -> None:
+        weight = self.batch.architecture.layers[number].output_weight
         for reader_span, changes in self.changes.items():
             places = [place for place, head in enumerate(heads) if changes.wants(head)]
             if places:
@@ -195,14 +243,14 @@ class _CircuitPass:
             self.base.stream(block.layer, MLP_OUTPUT)
         )
         change = self._where_allowed([block], change[:, None], span)[:, 0]
-        self._add_to_total(change, span)
+        self._add(self.total, change, span)
         self._keep(block, change, span)
 
-    def _add_to_total(self, change: Tensor, span: Span) -> None:
-        if self.total is not None and span is Span.EVERY_TOKEN:
-            self.total += change
-        elif self.total is not None:
-            self.total.index_add_(0, self.window.last, change)
+    def _add(self, total: Tensor | None, change: Tensor, span: Span) -> None:
+        if total is not None and span is Span.EVERY_TOKEN:
+            total += change
+        elif total is not None:
+            total.index_add_(0, self.window.last, change)
 
     def _keep(self, node: Component, change: Tensor, span: Span) -> None:
         for reader_span, changes in self.changes.items():
@@ -210,6 +258,24 @@ class _CircuitPass:
                 changes.reserve([node])[0] = (
                     change if reader_span is span else change[self.window.last]
                 )
+
+
+def mean_baseline(means: Trace) -> Trace:
+    """The run in which every head and block gives its mean.
+
+    Under a norm after the heads its stream is not the mean stream, since the norm is not linear.
+    """
+    layers = means.batch.architecture.layers
+    if all(layer.output_norm is None for layer in layers):
+        return means
+    sites = {site: values for site, values in means.sites.items() if site[1] not in HEAD_INPUTS}
+    stream = means.stream(0)
+    for number, layer in enumerate(layers):
+        stream = stream + layer.written(layer.summed(sites[number, HEAD_OUTPUT]))
+        sites[number, BEFORE_MLP] = stream[:, None]
+        stream = stream + means.stream(number, MLP_OUTPUT)
+        sites[number + 1, RESIDUAL] = stream[:, None]
+    return Trace(means.batch, sites)
 
 
 def circuit_final(wiring: Wiring, base: Trace, window: Window) -> Tensor:

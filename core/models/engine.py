@@ -15,8 +15,6 @@ from ..claims.components import HEAD_INPUTS
 from .architecture import Layer
 from .batch import Batch, Past, Window, attend
 
-_FLOATS_PER_PASS = 1 << 20  # of the residual stream; a block needs a few times that
-
 RESIDUAL, HEAD_OUTPUT, BEFORE_MLP, MLP_INPUT, MLP_OUTPUT = "resid", "z", "mid", "mlp_in", "mlp_out"
 Site = tuple[int, str]  # a layer, and one of the names above or q, k or v
 Tap = Callable[[str, Tensor], Tensor]
@@ -63,7 +61,7 @@ def project_qkv(layer: Layer, residual: Tensor, window: Window) -> list[Tensor]:
     )
     shared = (len(layer.qkv_weight) - layer.heads) // 2
     q, k, v = fused.unflatten(-1, layer.qkv_bias.shape).split([layer.heads, shared, shared], -2)
-    q, k = window.rotated(q), window.rotated(k)
+    q, k = window.positioned(layer, "q", q), window.positioned(layer, "k", k)
     if shared < layer.heads:
         k, v = (each.repeat_interleave(layer.heads // shared, -2) for each in (k, v))
     return [q, k, v]
@@ -80,10 +78,8 @@ def _run_layer(number: int, hidden: Tensor, window: Window, base: Trace | None, 
     hidden = tap_stream(RESIDUAL, hidden)
     q, k, v = map(tap, HEAD_INPUTS, project_qkv(layer, hidden, window))
     past = base.past(number, window) if base else None
-    z = tap(HEAD_OUTPUT, attend(q, window, k, v, window, past, layer.scale))
-    attended = hidden + functional.linear(
-        z.flatten(2), layer.output_weight.flatten(0, 1).T, layer.output_bias
-    )
+    z = tap(HEAD_OUTPUT, attend(q, window, k, v, window, past, layer))
+    attended = hidden + layer.written(layer.summed(z))
     before_mlp = tap_stream(BEFORE_MLP, hidden if architecture.shape.parallel else attended)
     return attended + tap_stream(
         MLP_OUTPUT, layer.mlp(tap_stream(MLP_INPUT, layer.mlp_norm(before_mlp)))
@@ -137,26 +133,30 @@ class _Patcher:
 
     def __call__(self, name: str, values: Tensor) -> Tensor:
         site = (self.layer, name)
+        direct: dict[int, Tensor] = {}  # by run, the site as the logits see it: [pair, head, width]
         for run, edit in self._edits.get(site, ()):
-            place = (run, self.window.own_row[edit.rows][:, None], edit.heads)
             if edit.is_direct:
-                self._send_to_logits(run, edit, edit.values - values[place])
+                self._edit_last_tokens(direct.setdefault(run, values[run, self.window.last]), edit)
             else:
-                values[place] = edit.values
+                values[run, self.window.own_row[edit.rows][:, None], edit.heads] = edit.values
+        for run, edited in direct.items():
+            own = values[run, self.window.last]
+            self.direct[run] += self._written(name, edited) - self._written(name, own)
         if site in self.watched:
             self.seen[site] = _over(self.base, site, self.window, values[0])
         return values
 
-    def _send_to_logits(self, run: int, edit: Edit, change: Tensor) -> None:
+    def _edit_last_tokens(self, last: Tensor, edit: Edit) -> None:
         batch = self.window.batch
         pairs = batch.pair_of_row[edit.rows]
         is_last = edit.rows == batch.last[pairs]
-        written = change[is_last].flatten(1)
-        if edit.site[1] == HEAD_OUTPUT:
-            written = written @ batch.architecture.layers[self.layer].output_weight[
-                edit.heads
-            ].flatten(0, 1)
-        self.direct[run].index_add_(0, pairs[is_last], written)
+        values = edit.values.expand(len(pairs), len(edit.heads), last.shape[-1])
+        last[pairs[is_last][:, None], edit.heads] = values[is_last]
+
+    def _written(self, name: str, values: Tensor) -> Tensor:
+        """What a site adds to the residual stream. A norm after the heads sees all of them at once."""
+        layer = self.window.batch.architecture.layers[self.layer]
+        return layer.written(layer.summed(values)) if name == HEAD_OUTPUT else values[:, 0]
 
 
 def patched(
@@ -168,7 +168,8 @@ def patched(
     order = sorted(range(len(runs)), key=first.__getitem__)
     finals = base.final.new_empty(len(runs), *base.final.shape)
     seen = {site: base.sites[site] for site in watched}
-    at_once = max(_FLOATS_PER_PASS // (window.is_inside.numel() * finals.shape[-1]), 1)
+    room = window.batch.architecture.sizes.patched_pass
+    at_once = max(room // (window.is_inside.numel() * finals.shape[-1]), 1)
     for start in range(0, len(order), at_once):
         together = order[start : start + at_once]
         patcher = _Patcher(base, window, [runs[run] for run in together], watched)

@@ -17,6 +17,7 @@ from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
     enable_progress_bars,
+    tqdm,
 )
 
 from .. import limits
@@ -27,6 +28,8 @@ from ..privacy import quote, scrub
 from ..storage import read_file
 from .architecture import refuse_unsupported, shape_of
 from .precision import OUT_OF_MEMORY, is_out_of_memory
+from .room import refuse_too_large
+from .runs import Progress
 from .source import ModelSource
 from .tokens import Tokeniser
 
@@ -45,7 +48,7 @@ class Model:
     """`network` is the transformers model, in float32. Its weights are read only when it is asked for."""
 
     name: str
-    config: Any
+    config: Any  # of the text model, where there are others beside it
     tokenizer: Any
 
     @property
@@ -54,6 +57,9 @@ class Model:
 
     def revision(self) -> str:
         raise NotImplementedError
+
+    def prepare(self, progress: Progress) -> None:
+        """Whatever must happen before the weights can be read."""
 
     @property
     def shape(self) -> ModelShape:
@@ -76,32 +82,46 @@ class StoredModel(Model):
 
     def __init__(self, source: ModelSource, device: str = "auto") -> None:
         self.source, self.name, self._device = source, source.name, _device(device)
+        self._has_weights = False
         with _loading(source):
             self._folder = self._fetch(source.revision, "*.json", "*.txt", "*.model")
             path = os.path.join(self._folder, "config.json")
             self._refuse_unsupported(parse_object(read_file(path, limits.SMALL_FILE_BYTES), path))
-            self.config = transformers.AutoConfig.from_pretrained(
+            self._whole_config = transformers.AutoConfig.from_pretrained(
                 self._folder, trust_remote_code=False
             )
+            # transformers fills in defaults, and may even choose another family.
+            self._refuse_unsupported(self._whole_config.to_dict())
+            self.config = self._whole_config.get_text_config()
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 self._folder, trust_remote_code=False
             )
 
-    def _fetch(self, revision: str, *patterns: str) -> str:
+    def _fetch(self, revision: str, *patterns: str, bar: Any = None) -> str:
         if self.source.is_folder:
             return self.name
         if self.name.startswith(("/", ".", "~")):
             raise InputError(self.name, "there is no such model folder")
         # Always from the hub: a folder that happens to bear the model's name must not stand in for it.
-        wanted = list(patterns)
-        return str(
-            snapshot_download(
-                self.name, revision=revision or None, allow_patterns=wanted, ignore_patterns=["*/*"]
-            )
+        folder = snapshot_download(
+            self.name,
+            revision=revision or None,
+            allow_patterns=list(patterns),
+            ignore_patterns=["*/*", "consolidated*"],  # Mistral's weights again, for its own loader
+            tqdm_class=bar,
         )
+        return str(folder)
 
-    def _weights(self) -> str:
-        return self._fetch(os.path.basename(self._folder), "*.safetensors")
+    def _weights(self, bar: Any = None) -> str:
+        if not self._has_weights:
+            self._fetch(os.path.basename(self._folder), "*.safetensors", bar=bar)
+            self._has_weights = True
+        return self._folder
+
+    def prepare(self, progress: Progress) -> None:
+        with _loading(self.source):
+            refuse_too_large(self.name, self._whole_config, self._device)
+            self._weights(_download_bar(progress))
 
     def revision(self) -> str:
         """The hub's commit, or a folder's digest."""
@@ -109,6 +129,10 @@ class StoredModel(Model):
 
     def digest(self) -> str:
         """Of all that decides a logit: the same weights under another configuration or tokenizer are another model."""
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
         hasher = hashlib.sha256()
         with _loading(self.source):
             folder = self._weights()
@@ -127,7 +151,7 @@ class StoredModel(Model):
         with _loading(self.source):
             network, loaded = load(
                 self._weights(),
-                config=self.config,
+                config=self._whole_config,
                 dtype=torch.float32,  # in a checkpoint's own type the metric can move by whole logits
                 use_safetensors=True,
                 trust_remote_code=False,
@@ -149,10 +173,10 @@ class LoadedModel(Model):
             raise ReviewError(
                 "the model must be a name, a folder, or a causal language model from transformers"
             )
-        self._given, self.config = network, network.config
-        self.name = self.config.name_or_path or "an unnamed model"
-        self._refuse_unsupported(self.config.to_dict())
-        if tokenizer is None and not self.config.name_or_path:
+        self._given, self.config = network, network.config.get_text_config()
+        self.name = network.config.name_or_path or "an unnamed model"
+        self._refuse_unsupported(network.config.to_dict())
+        if tokenizer is None and not network.config.name_or_path:
             raise ReviewError(
                 "this model was not loaded by name, so pass its tokenizer as `tokenizer=`"
             )
@@ -160,12 +184,30 @@ class LoadedModel(Model):
         self.tokenizer = StoredModel(source, "cpu").tokenizer if tokenizer is None else tokenizer
 
     def revision(self) -> str:
-        return str(getattr(self.config, "_commit_hash", None) or "")
+        return str(getattr(self._given.config, "_commit_hash", None) or "")
 
     @cached_property
     def network(self) -> Any:
         is_float32 = all(weight.dtype == torch.float32 for weight in self._given.parameters())
         return self._given if is_float32 else copy.deepcopy(self._given).float()
+
+
+def _download_bar(progress: Progress) -> type:
+    """The hub counts the bytes received on one bar, and those written on another. The further one is told."""
+    shares: dict[int, float] = {}
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
+            self._counts_bytes = options.get("unit") == "B"
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            if self._counts_bytes and self.total:
+                shares[id(self)] = min(self.n / self.total, 1.0)
+                progress("downloading the model", max(shares.values()))
+
+    return Bar
 
 
 @contextmanager

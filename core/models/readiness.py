@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..errors import InputError, ReviewError
+from .agreement import disagreement
 from .architecture import Architecture, architecture_of
 from .batch import Batch
 from .engine import unpatched
@@ -20,16 +19,12 @@ _FAR_LIKELIER = 20
 
 
 def confirmed_architecture(model: Model, pairs: Sequence[TokenPair]) -> Architecture:
-    """The model's weights, once our forward pass has agreed with its own on the longest prompt."""
+    """The model's weights, once our forward pass has agreed with its own on some of these pairs."""
     network = model.network
-    pair = max(pairs, key=lambda pair: len(pair.clean))
     with exact_arithmetic(network.device):
         architecture = architecture_of(network)
-        ours, theirs = _logits(architecture, pair), _own_logits(network, pair)
-        difference = float((ours - theirs).abs().max())
-        tolerance = 2e-3 + 2e-4 * float(theirs.abs().max())  # rounding grows with the logits' size
-    if not difference <= tolerance:
-        cause = f"gives logits that differ from ours by {difference:.2g}, so it has a setting or a hook that we lack"
+        cause = disagreement(network, architecture, pairs)
+    if cause:
         raise InputError(model.name, f"its own forward pass {cause}")
     return architecture
 
@@ -57,19 +52,4 @@ def refuse_unspaced_answers(
 
 def _logits(architecture: Architecture, pair: TokenPair) -> Tensor:
     batch = Batch([pair], architecture)
-    return (
-        architecture.final_norm(unpatched(batch, batch.clean).final[0]) @ architecture.unembedding.T
-    )
-
-
-def _own_logits(network: Any, pair: TokenPair) -> Tensor:
-    modes = {module: module.training for module in network.modules()}
-    try:
-        tokens = torch.tensor([pair.clean], device=network.device)
-        logits: Tensor = network.eval()(
-            tokens, use_cache=False, logits_to_keep=1, return_dict=True
-        ).logits[0, -1]
-        return logits
-    finally:
-        for module, was_training in modes.items():
-            module.training = was_training
+    return architecture.logits(unpatched(batch, batch.clean).final[0])

@@ -14,7 +14,7 @@ from ..claims.components import Component, Kind, Position
 from ..claims.metrics import Metric
 from .architecture import Architecture
 from .batch import Batch
-from .circuit_engine import circuit_final
+from .circuit_engine import circuit_final, mean_baseline
 from .engine import (
     BEFORE_MLP,
     HEAD_OUTPUT,
@@ -44,14 +44,12 @@ from .runs import (
 from .scoring import Scorer
 from .tokens import TokenPair
 from .wiring import Wiring, wiring_of
+from .worksheet import Worksheet
 
 Key = TypeVar("Key", bound=Hashable)
 Place = tuple[Site, Position | None]
 Scores = dict[tuple[int, Metric], Tensor]  # by run and metric
 
-_FLOATS_PER_BATCH = (
-    6 << 20
-)  # of the residual stream over all layers; a trace keeps about ten times that
 _OUTPUT_SITES = {Kind.HEAD: HEAD_OUTPUT, Kind.MLP: MLP_OUTPUT, Kind.RESIDUAL: RESIDUAL}
 
 
@@ -60,16 +58,19 @@ def measure_jobs(
     jobs: Mapping[Key, Job],
     split: Sequence[TokenPair],
     advance: Callable[[float], None],
+    saved_in: str | None = None,
 ) -> dict[Key, NDArray[np.float64]]:
     """Each job's value for each pair of the split, or NaN for a pair that it leaves out.
 
-    `advance` is told each further share of the work that is done.
+    `advance` is told each further share of the work that is done. Each finished batch is kept in the
+    folder `saved_in`, and one that is found there is not run again.
     """
     numbers: dict[
         ModelRun, int
     ] = {}  # a large circuit is slow to hash, so runs go by number from here on
     run_of = {key: numbers.setdefault(job.run, len(numbers)) for key, job in jobs.items()}
-    results = {key: np.full(len(split), np.nan) for key in jobs}
+    sheet = Worksheet(list(jobs.values()), split, saved_in)
+    results = dict(zip(jobs, sheet.values, strict=True))
     place_of = {pair.number: place for place, pair in enumerate(split)}
     parts = [(keys, pairs, {run_of[key] for key in keys}) for keys, pairs in _alike(jobs, split)]
     work = sum(len(pairs) * len(runs) for _, pairs, runs in parts)
@@ -81,12 +82,16 @@ def measure_jobs(
                 metrics[run_of[key]].add(jobs[key].metric)
             for batch in runner.batches(pairs):
                 step = len(batch.pairs) / work
+                places = [place_of[pair.number] for pair in batch.pairs]
+                if sheet.has_finished(places):
+                    advance(len(runs) * step)
+                    continue
                 values = _BatchRunner(runner, batch).values(
                     metrics, lambda count, step=step: advance(count * step)
                 )
-                places = [place_of[pair.number] for pair in batch.pairs]
                 for key in keys:
                     results[key][places] = values[run_of[key], jobs[key].metric].cpu().numpy()
+                sheet.finish(places)
     return results
 
 
@@ -163,7 +168,7 @@ class _Runner:
 
     def batches(self, pairs: Sequence[TokenPair]) -> Iterator[Batch]:
         """Of like length and size, and small enough that memory stays flat however many pairs there are."""
-        room = _FLOATS_PER_BATCH // (
+        room = self.architecture.sizes.batch // (
             self.architecture.unembedding.shape[1] * self.architecture.shape.layers
         )
         tokens = sum(len(pair.clean) for pair in pairs)
@@ -190,6 +195,10 @@ class _BatchRunner:
     @cached_property
     def means(self) -> Trace:
         return self.runner.template_means.trace(self.sides[Source.CORRUPT])
+
+    @cached_property
+    def _mean_baseline(self) -> Trace:
+        return mean_baseline(self.means)
 
     def values(self, metrics: Mapping[int, set[Metric]], advance: Callable[..., None]) -> Scores:
         """`advance` is told how many more runs are done."""
@@ -237,7 +246,7 @@ class _BatchRunner:
 
     def _circuit(self, wiring: Wiring, baseline: Baseline) -> Tensor:
         if baseline is Baseline.MEAN:
-            return circuit_final(wiring, self.means, self.batch.whole)
+            return circuit_final(wiring, self._mean_baseline, self.batch.whole)
         return circuit_final(wiring, self.sides[Source.CORRUPT], self.batch.after_change)
 
     def _watch(self, run: PatchedRun) -> tuple[Tensor, dict[Site, Tensor]]:

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from ..claims.metrics import Metric
+from .architecture import soft_capped
 from .batch import Batch
-
-_LOGITS_AT_ONCE = 1 << 23
 
 
 class Scorer:
@@ -34,12 +33,12 @@ class Scorer:
         """`finals` is [run, pair, width], and each result [run, pair]."""
         found = {}
         if Metric.LOGIT_DIFFERENCE in metrics:
-            found[Metric.LOGIT_DIFFERENCE] = (self._norm(finals) * self._answer_direction).sum(-1)
+            found[Metric.LOGIT_DIFFERENCE] = self._logit_difference(self._norm(finals))
         others = [metric for metric in metrics if metric is not Metric.LOGIT_DIFFERENCE]
         if not others:
             return found
         found |= {metric: finals.new_empty(finals.shape[:2]) for metric in others}
-        rows = max(_LOGITS_AT_ONCE // len(self._unembedding), 2)
+        rows = max(self._batch.architecture.sizes.logits // len(self._unembedding), 2)
         step = max(rows // (len(finals) + 1), 1)
         for start in range(0, finals.shape[1], step):
             pairs = slice(start, start + step)
@@ -53,7 +52,18 @@ class Scorer:
         return found
 
     def log_probabilities(self, finals: Tensor) -> Tensor:
-        return (self._norm(finals) @ self._unembedding.T).log_softmax(-1)
+        return self._batch.architecture.logits(finals).log_softmax(-1)
+
+    def _logit_difference(self, normed: Tensor) -> Tensor:
+        cap = self._batch.architecture.logit_cap
+        if cap is None:
+            return (normed * self._answer_direction).sum(-1)
+
+        def mean(tokens: Tensor, present: Tensor) -> Tensor:
+            logits = torch.einsum("rpw,ptw->rpt", normed, self._unembedding[tokens])
+            return (soft_capped(logits, cap) * present).sum(-1) / present.sum(-1)
+
+        return mean(*self._answers) - mean(*self._distractors)
 
     @cached_property
     def _answer_direction(self) -> Tensor:
