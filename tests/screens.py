@@ -4,11 +4,13 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from circuit_review.core.errors import InputError
 from circuit_review.tui.app import Console
+from circuit_review.tui.cited_file import cited_file, read_start
 from circuit_review.tui.opened import open_bundle
 from circuit_review.tui.screens.bundle import BundleScreen
 from circuit_review.tui.settings import Settings
-from circuit_review.tui.tabs import TABS, RowTabs
+from circuit_review.tui.tabs import RowTabs
 from circuit_review.tui.views.attribution import Attribution
 from circuit_review.tui.views.attribution_tabs import (
     circuit_lines,
@@ -16,6 +18,7 @@ from circuit_review.tui.views.attribution_tabs import (
     overview_lines,
     path_lines,
 )
+from circuit_review.tui.views.claim import signed_claims
 from circuit_review.tui.views.excerpt import excerpt
 from circuit_review.tui.views.graph_comparison import TwoGraphs
 from circuit_review.tui.views.layer_map import map_lines
@@ -27,15 +30,25 @@ def text_of(lines):
     return "\n".join("".join(segment.text for segment in each) for each in lines)
 
 
+def contents(inspection, path):
+    try:
+        file = cited_file(inspection, path, *read_start(inspection, path))
+    except InputError as error:
+        return str(error)
+    return " ".join([file.remark, *file.lines, *map(" ".join, file.table)])
+
+
 def every_tab(bundle):
-    """All that the tabs and the JSON viewer can show of a bundle, without starting an app."""
+    """All that the tabs and the viewers of JSON and files can show of a bundle, without starting an app."""
     opened, lines = open_bundle(str(bundle), Settings()), []
     review, loaded = opened.inspection.review, opened.inspection.judgement
     for number in (None, *range(len(review.rows))):
-        for page in (
-            RowTabs(opened, number, False).page(tab, 200, 60, None, set()) for tab in TABS
-        ):
-            lines += [*page.head, *map(page.line_at, range(page.length))]
+        tabs = RowTabs(opened, number)
+        for tab in tabs.present:
+            lines += tabs.page(tab, 200, 60, None, set()).lines(10**6)
+    lines += signed_claims(opened, 200, 60)
+    for path in opened.inspection.digests:
+        lines.append(line(contents(opened.inspection, path)))
     places = [
         (loaded.rows_at[0], f"/{loaded.rows_at[1]}/{number}") for number in range(len(review.rows))
     ]
@@ -86,6 +99,13 @@ class User:
             assert time.monotonic() < deadline, f"{text!r} never appeared on:\n{self.text}"
             await asyncio.sleep(0.02)
         await self.pilot.pause()
+
+    async def opens(self, tab):
+        for _ in range(12):
+            if f"[{tab}" in self.text:
+                return
+            await self.press("tab")
+        raise AssertionError(f"no tab {tab!r} on:\n{self.text}")
 
     async def signs(self, name, note="", reject=False):
         await self.press("s")

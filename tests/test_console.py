@@ -79,7 +79,7 @@ async def test_a_bundle_that_changes_between_viewing_and_signing_is_not_signed(b
 async def test_a_change_is_checked_in_place_and_a_stale_signoff_says_what_moved(cli, bundle):
     cli("sign", bundle, "--decision", "approve", "--reviewer", "ada")
     async with reviewing(bundle) as user:
-        await user.press("8")
+        await user.opens("Sign-offs")
         in_row(bundle, "release_authorized", True, row=1)
         await user.sees("BLOCKED")
         assert (
@@ -108,7 +108,7 @@ async def test_finding_filtering_and_viewing_problems(bundle):
         assert "nowhere-1" in user.text
         await user.press("n", "v")
         assert '▸       "target": "nowhere-4"' in user.text
-        await user.press("escape", "f", "y", "4")
+        await user.press("escape", "f", "y")
         assert (
             "2 of 6 rows" in user.text
             and "whole bundle" in user.text
@@ -120,7 +120,8 @@ async def test_finding_filtering_and_viewing_problems(bundle):
 
 async def test_toy_units_switch_off_together(bundle):
     async with reviewing(bundle) as user:
-        await user.press("4", "space", "j", "space")
+        await user.opens("Toy")
+        await user.press("space", "j", "space")
         assert "+0.044176 → -0.026052 with 2 units off" in user.text
 
 
@@ -128,7 +129,7 @@ async def test_data_is_never_markup(bundle):
     in_row(bundle, "replay_id", "[/INST] w[layer]x")
     put(bundle / CATALOG, "features/1/public_label", "[red]\x1b[2J")
     async with reviewing(bundle, (160, 48)) as user:
-        await user.press("2", "c", *"[/b]")
+        await user.press("c", *"[/b]")
         assert "[/INST] w[layer]x" in user.text and "[red]\\x1b[2J" in user.text
 
 
@@ -137,7 +138,8 @@ async def test_the_palette_and_the_mouse(bundle):
         await user.pilot.click("#table", offset=(5, 3))
         await user.press("ctrl+p", *"copy the row", "enter")
         assert user.app.clipboard == "token-0-via-unit-0"
-        await user.pilot.click("#tabs", offset=(user.text.splitlines()[8].index("Toy"), 0))
+        tab_bar = next(line for line in user.text.splitlines() if "[Claim]" in line)
+        await user.pilot.click("#tabs", offset=(tab_bar.index("Toy"), 0))
         await user.sees("logit 1 = +0.044176")
 
 
@@ -197,7 +199,7 @@ async def test_the_queue_goes_on_after_signing_and_follows_changes(queue, tmp_pa
         await user.sees("4 undecided")
         await user.press("G", "enter")
         await user.sees("6 of 6 rows pass")
-        await user.sees("Findings")
+        await user.sees("Gates")
         await user.signs("ada")
         await user.sees("This is the next bundle")
         await user.sees("broken-path")

@@ -20,6 +20,12 @@ class Opened(NamedTuple):
     replays: dict[int, Outcome]
     longest_id: int
     fingerprint: int
+    knows_signers: bool
+
+    @property
+    def failed_replays(self) -> list[str]:
+        rows = self.inspection.review.rows
+        return [rows[number].replay_id for number, each in self.replays.items() if each.differences]
 
     def findings_of(self, row: int | None) -> list[Finding]:
         return [
@@ -42,4 +48,6 @@ def open_bundle(path: str, settings: Settings) -> Opened:
             damaged=(DamagedRecord("sign-offs", Damage.UNREADABLE, f"cannot be judged: {error}"),)
         )
     longest = max((len(row.replay_id) for row in review.rows), default=0)
-    return Opened(inspection, findings, signoffs, replay_outcomes(inspection), longest, stamp)
+    replays = replay_outcomes(inspection)
+    knows_signers = bool(settings.store.allowed_signers)
+    return Opened(inspection, findings, signoffs, replays, longest, stamp, knows_signers)

@@ -1,132 +1,156 @@
-"""The page behind each tab of the bundle screen."""
+"""Which tabs a row has, and the page behind each."""
 
-from functools import cache, cached_property
+from enum import StrEnum
+from functools import cached_property
 
-from circuit_review.core.gates.plectis.negative import EXPECTED_NEGATIVE_CASES, run_folder
 from circuit_review.core.gates.plectis.toy import ToyRun
-from circuit_review.core.review.result import Finding
-from circuit_review.core.wording import counted
 
 from .opened import Opened
-from .views.lines import BAD, QUIET, WARN, Line, Page, page, wrap
-from .views.row_facts import case_lines, field_lines, passed_lines, source_lines
+from .views.claim import claim_lines, detail_lines
+from .views.fields import field_lines
+from .views.files import cited_page, sources_page
+from .views.gates import findings_page, passed_lines, self_test_lines
+from .views.lines import QUIET, WARN, Line, Page, page, wrap
 from .views.row_graph import RowGraph
 from .views.signoffs import signoff_lines
 from .views.toy import toy_page
-from .views.verdicts import finding_lines
 from .views.walk import Walk
 
-FINDINGS, GRAPH, FIELDS, TOY, SOURCES, CASES, PASSPORT, SIGNOFFS = TABS = (
-    "Findings",
-    "Graph",
-    "Fields",
-    "Toy",
-    "Sources",
-    "Cases",
-    "Passport",
-    "Sign-offs",
-)
-_MOST_FINDINGS = 100
-_own_cases = cache(run_folder)
+
+class Tab(StrEnum):
+    CLAIM = "Claim"
+    GATES = "Gates"
+    DRAWING = "Graph"
+    PASSPORT = "Passport"
+    CONTROLS = "Controls"
+    FILES = "Files"
+    FIELDS = "Fields"
+    TOY = "Toy"
+    SOURCES = "Sources"
+    SELF_TEST = "Self-test"
+    SIGNOFFS = "Sign-offs"
 
 
 class RowTabs:
-    """For one row of one opened bundle, or for no row."""
+    """For one row of one opened bundle, or for no row. Views that need msgspec load on demand."""
 
-    def __init__(self, opened: Opened, number: int | None, knows_signers: bool) -> None:
-        self.opened, self.number, self._knows_signers = opened, number, knows_signers
+    def __init__(self, opened: Opened, number: int | None) -> None:
+        self.opened = opened
+        self.number = number
         self.inspection = opened.inspection
         self.review = None if number is None else opened.inspection.review.rows[number]
         self.judged = None if number is None else opened.inspection.judgement.rows[number]
-        self.findings: list[Finding] = opened.findings_of(number)
+        self.findings = opened.findings_of(number)
+        study = self.judged.study if self.judged else None
+        self.circuit = study.circuit if study and study.circuit.nodes else None
 
     @cached_property
     def graph(self) -> RowGraph | None:
+        """The graph that can be walked, where the row has one."""
         row = self.judged
-        return RowGraph(row.subgraph, row.paths) if row and row.subgraph and row.paths else None
+        if not row or not row.subgraph or not row.paths or self._is_drawn_as_route():
+            return None
+        return RowGraph(row.subgraph, row.paths)
+
+    def _is_drawn_as_route(self) -> bool:
+        row = self.judged
+        is_plectis = bool(self.inspection.judgement.row_fields)
+        return bool(self.circuit and row and not row.graph_path and not is_plectis)
+
+    @cached_property
+    def present(self) -> list[Tab]:
+        judgement = self.inspection.judgement
+        passport = self.review.passport if self.review else None
+        applies = {
+            Tab.CLAIM: self.review,
+            Tab.GATES: True,
+            Tab.DRAWING: self.circuit or (self.judged and self.judged.subgraph),
+            Tab.PASSPORT: passport,
+            Tab.CONTROLS: passport and (passport.lineup or passport.curves),
+            Tab.FILES: self.judged and self.judged.cited,
+            Tab.FIELDS: self.review and judgement.row_fields,
+            Tab.TOY: judgement.toy_run,
+            Tab.SOURCES: judgement.modules,
+            Tab.SELF_TEST: judgement.row_fields or judgement.negative_cases,
+            Tab.SIGNOFFS: self.opened.signoffs,
+        }
+        return [tab for tab in Tab if applies[tab]]
+
+    def title(self, tab: str) -> str:
+        if tab == Tab.GATES and self.findings:
+            return f"Findings {len(self.findings)}"
+        if tab == Tab.SIGNOFFS:
+            return f"{tab} {len(self.opened.signoffs)}"
+        if tab == Tab.DRAWING and not self.graph and self.review and self.review.claim:
+            return self.review.claim.kind.title()
+        return tab
 
     def page(
         self, tab: str, width: int, height: int, walk: Walk | None, switched_off: set[int]
     ) -> Page:
-        review, toy = self.inspection.review, self.inspection.judgement.toy_run
-        if tab == SIGNOFFS:
-            return page(signoff_lines(self.opened.signoffs, review, self._knows_signers, width))
-        if tab == FINDINGS or not self.inspection.folder:
-            return self.findings_page(width)
-        if tab == SOURCES:
-            return page(*source_lines(self.inspection, width))
-        if tab == CASES:
-            refused = review.negative_cases or _own_cases()[0]
-            return page(
-                case_lines(refused, EXPECTED_NEGATIVE_CASES, bool(review.negative_cases), width)
-            )
-        if tab == TOY:
-            if isinstance(toy, ToyRun):
-                return toy_page(toy, switched_off, width)
-            return page(wrap("This bundle has no toy model that can be run.", width, QUIET))
-        if self.number is None:
+        """`tab` is one of `present`."""
+        review, judgement = self.inspection.review, self.inspection.judgement
+        if tab == Tab.SIGNOFFS:
+            opened = self.opened
+            return page(signoff_lines(opened.signoffs, review, opened.knows_signers, width))
+        if tab == Tab.SOURCES:
+            return sources_page(judgement.modules, width)
+        if tab == Tab.SELF_TEST:
+            return page(list(self_test_lines(review, width)))
+        if tab == Tab.TOY and isinstance(judgement.toy_run, ToyRun):
+            return toy_page(judgement.toy_run, switched_off, width)
+        if tab == Tab.GATES and self.findings:
+            return findings_page(self.findings, width)
+        if self.number is None or not self.review or not self.judged:
             return page(wrap("No row is selected.", width, QUIET))
-        if tab == GRAPH:
+        if tab == Tab.CLAIM:
+            return page([*self.summary(width, height), *detail_lines(self.review.claim, width)])
+        if tab == Tab.GATES:
+            return page(list(passed_lines(self.inspection, self.number, width)))
+        if tab == Tab.DRAWING:
             return page(self._drawing(walk, width, height))
-        if tab == FIELDS:
-            return page(field_lines(self.inspection, self.number, width))
-        return page(self._passport(self.number, width))
+        if tab == Tab.FILES:
+            return cited_page(self.judged.cited, judgement.absent, width)
+        if tab == Tab.FIELDS:
+            return page(field_lines(judgement.row_fields[self.number], width))
+        return page(self._evidence(tab, self.number, width))
+
+    def wide_claim_page(self, width: int, height: int) -> Page:
+        """With room to spare, the figures that the level rests on follow the claim."""
+        assert self.review
+        figures: list[Line] = []
+        if self.review.passport:
+            from .views.evidence import evidence_lines
+
+            figures += evidence_lines(self.review.passport, width)
+        return page(
+            [*self.summary(width, height), *figures, *detail_lines(self.review.claim, width)]
+        )
+
+    def summary(self, width: int, height: int) -> list[Line]:
+        return [] if self.number is None else claim_lines(self.opened, self.number, width, height)
 
     def _drawing(self, walk: Walk | None, width: int, height: int) -> list[Line]:
-        study = self.judged.study if self.judged else None
-        if self.graph is None:
-            if study is None or not study.circuit.nodes:
-                return wrap("This row has nothing to draw; its findings say why.", width, QUIET)
-            from .views.circuit import circuit_overview
+        assert self.review and self.judged
+        if self.graph:
+            left_out = (self.review.graph or {}).get("links_left_out_of_story")
+            warning = f"The row leaves out {left_out} of the links among these nodes; x shows all."
+            lines = wrap(warning, width, WARN) if left_out else []
+            return [*self.graph.lines(walk, width, height - len(lines)), *lines]
+        if self.circuit is None:
+            return wrap("This row has nothing to draw; its findings say why.", width, QUIET)
+        from .views.circuit import circuit_overview
+        from .views.route import route_lines
 
-            return circuit_overview(study.circuit, width, height)
-        left_out = (
-            self.review and self.review.graph and self.review.graph.get("links_left_out_of_story")
-        )
-        warning = f"The row leaves out {left_out} of the links among these nodes; x shows the whole graph."
-        lines = wrap(warning, width, WARN) if left_out else []
-        return [*self.graph.lines(walk, width, height - len(lines)), *lines]
+        if self.judged.subgraph:
+            return route_lines(self.judged.subgraph, self.circuit, width, height)
+        return circuit_overview(self.circuit, width, height)
 
-    def findings_page(self, width: int) -> Page:
-        if not self.findings:
-            return page(
-                [] if self.number is None else passed_lines(self.inspection, self.number, width)
-            )
-        lines, starts = finding_lines(self.findings[:_MOST_FINDINGS], width)
-        if (more := len(self.findings) - len(starts)) > 0:
-            lines += wrap(f"and {more:,} more, which --check lists", width, QUIET)
-        return page(lines, starts)
+    def _evidence(self, tab: str, number: int, width: int) -> list[Line]:
+        from .views.row_passport import control_lines, replayed_passport_lines
 
-    def _passport(self, number: int, width: int) -> list[Line]:
-        row, outcome = self.inspection.review.rows[number], self.opened.replays.get(number)
-        if not row.passport:
-            reason = {
-                "none": "This row has no evidence to grade: it cites no intervention result that is here.",
-                "invalid": "This row's evidence is invalid; its findings say where.",
-            }.get(
-                row.evidence,
-                "This row cites evidence that cannot be graded: it is not a per-pair table.",
-            )
-            return wrap(
-                f"{reason} Passing the gates shows that a claim is well formed, not that it is true.",
-                width,
-                WARN,
-            )
-        # These load msgspec, which a bundle with no evidence never needs.
-        from circuit_review.core.review.outcomes import with_replay
-
-        from .views.passport import passport_lines
-
-        lines: list[Line] = []
-        if outcome and outcome.differences:
-            lines += wrap(
-                f"✗ MODEL_REPLAY_MISMATCH: {counted(outcome.difference_count, 'difference')}",
-                width,
-                BAD,
-            )
-            lines += [
-                each
-                for found in outcome.differences[:8]
-                for each in wrap(str(found), width, BAD, "  ")
-            ]
-        return [*lines, *passport_lines(with_replay(row.passport, outcome), width)]
+        passport = self.inspection.review.rows[number].passport
+        assert passport
+        if tab == Tab.CONTROLS:
+            return control_lines(passport, width)
+        return list(replayed_passport_lines(passport, self.opened.replays.get(number), width))

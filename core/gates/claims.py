@@ -14,6 +14,7 @@ from ..claims.claim import Claim
 from ..claims.freezing import has_changed
 from ..errors import InputError, ReviewError
 from ..evidence.graphs.claimed import claimed_features, claimed_subgraph, has_pinned_features
+from ..evidence.graphs.explore import prompt
 from ..evidence.graphs.reader import read_graph
 from ..evidence.graphs.summary import figures
 from ..evidence.measurements import Measurements
@@ -216,6 +217,7 @@ class _ClaimJudge:
         if self._reader.digests[claim.graph] != study.record.packed_graph_digest:
             yield self.problem(CHANGED, "the graph is not the one that was packed", "graph")
         row.graph_path, row.graph_figures = claim.graph, figures(graph, digits=6)
+        row.graph_prompt = prompt(graph)
         row.subgraph = claimed_subgraph(graph, claimed, claim.labels)
         row.paths = trace(row.subgraph)
         if not row.paths.strongest:

@@ -30,6 +30,7 @@ class JudgedRow:
     passport: "Passport | None" = None
     graph_path: str | None = None
     graph_figures: Json | None = None
+    graph_prompt = ""  # empty where the graph keeps it private
     remarks: Sequence[str] = ()  # about its graph and its interventions
     cited: Sequence[str] = ()
 

@@ -159,8 +159,7 @@ class Review(NamedTuple):
         return weakest if weakest == strongest else f"{weakest} to {strongest}"
 
     @property
-    def summary(self) -> str:
-        """What goes beside the verdict, so that a pass never reads as more than it is."""
+    def counts(self) -> str:
         if self.status is Status.ERROR:
             return "nothing was judged"
         parts = [f"{self.rows_passed} of {len(self.rows)} rows pass"]
@@ -168,10 +167,17 @@ class Review(NamedTuple):
         if wide:
             parts.append(counted(wide, "bundle-wide finding"))
         parts.append(f"{self.cited_files_absent} of {self.cited_files} cited files absent")
+        return ", ".join(parts)
+
+    @property
+    def summary(self) -> str:
+        """What goes beside the verdict, so that a pass never reads as more than it is."""
+        if self.status is Status.ERROR:
+            return self.counts
         level = self.level_text
         if level == _NOT_GRADABLE:
             level = f"no evidence ({level})"
-        return f"{level}; {', '.join(parts)}"
+        return f"{level}; {self.counts}"
 
 
 class Checked(NamedTuple):

@@ -1,6 +1,5 @@
 """Shows what is about to be signed, and asks for the decision."""
 
-from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -23,17 +22,19 @@ from circuit_review.core.signoff.sign import (
 )
 from circuit_review.core.signoff.ssh import LockedKeyError, Secret
 from circuit_review.core.signoff.types import Signoff
-from circuit_review.core.wording import counted
 
 from ..opened import Opened
 from ..settings import Settings
+from ..views.claim import signed_claims
 from ..views.keys import clickable
-from ..views.lines import BAD, QUIET, STRONG, Line, clip, facts, line, page, wrap
+from ..views.lines import BAD, QUIET, STRONG, Line, clip, facts, line, page, spread, wrap
 from ..views.signoffs import rejection_lines
-from ..views.verdicts import folder_name, verdict
+from ..views.verdicts import badge, folder_name
 from ..widgets.lines import Lines
 from .base import key
 from .dialogs import Dialog, Entry, Prompt, Viewer
+
+_FRAME_LINES = 6  # the border, the two entries, a notice and the footer
 
 
 class RejectionsDialog(Viewer):
@@ -100,32 +101,24 @@ class SignDialog(Dialog):
         )
 
     def _summary(self, width: int) -> list[Line]:
-        review, replays = self._opened.inspection.review, self._opened.replays
-        levels = Counter(row.level_text for row in review.rows)
-        text, colour = verdict(review.status)
-        pairs = [
-            (
-                "  levels",
-                "; ".join(f"{level} ({counted(count, 'row')})" for level, count in levels.items()),
-            ),
-            ("  model", overall(review, replays)),
-            ("  row notes", ", ".join(self._draft.row_notes)[:120] or "none"),
-            ("  key", scrub(self._key_text)),
-        ]
-        return [
-            *wrap(f"Sign off {folder_name(self._path)}", width, STRONG)[:1],
-            *wrap(review.summary, width, lead=line((f"  {text:<10}", f"{STRONG} {colour}"))),
-            *wrap(str(review.bundle_digest), width, QUIET, "  "),
+        review = self._opened.inspection.review
+        title = line((f"Sign off {folder_name(self._path)}", STRONG))
+        top = [spread(title, line(" ", badge(review, width // 3)), width)]
+        top += wrap(review.counts, width, QUIET)
+        pairs = [("  replay", overall(review, self._opened.replays))]
+        if self._draft.row_notes:
+            pairs.append(("  row notes", clip(", ".join(self._draft.row_notes), width - 12)))
+        pairs.append(("  key", scrub(self._key_text)))
+        promise = "A sign-off covers exactly these bytes, and authorises no release:"
+        bottom = [
             *facts(pairs, width, 12),
-            *wrap(
-                "A sign-off covers exactly these bytes, and authorises no release.",
-                width,
-                QUIET,
-                "  ",
-            ),
+            *wrap(promise, width, QUIET, "  "),
+            *wrap(str(review.bundle_digest), width, QUIET, "  "),
             *self._rejection_warning(width),
-            [],
         ]
+        taken = len(top) + len(bottom) + len(self._decisions(width)) + _FRAME_LINES
+        claims = signed_claims(self._opened, width, self.app.size.height - taken)
+        return [*top, *claims, *bottom]
 
     def _rejection_warning(self, width: int) -> list[Line]:
         rejections = self._opened.signoffs.rejections
@@ -137,10 +130,7 @@ class SignDialog(Dialog):
         return [line((clip(text, width), BAD))]
 
     def _decisions(self, width: int) -> list[Line]:
-        lines: list[Line] = [
-            [],
-            *(wrap(f"Approve: {self._obstacle}", width, QUIET, "  ") if self._obstacle else []),
-        ]
+        lines = wrap(f"Approve: {self._obstacle}", width, QUIET, "  ") if self._obstacle else []
         for choice in self._choices:
             chosen = choice == self._choice
             marker, style = ("▸ ", f"{STRONG} reverse") if chosen else ("  ", STRONG)

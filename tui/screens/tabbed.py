@@ -1,5 +1,7 @@
 """A table, and tabs of detail about its selected line. The bundle and the graph are both shown this way."""
 
+from collections.abc import Sequence
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
@@ -67,6 +69,9 @@ class TabbedScreen(FullScreen):
             else super().footer_name(action)
         )
 
+    def present_tabs(self) -> Sequence[str]:
+        return self.TABS
+
     def tab_title(self, tab: str) -> str:
         return tab
 
@@ -78,7 +83,8 @@ class TabbedScreen(FullScreen):
         yield from self.bottom()
 
     def _tab_lines(self, width: int) -> list[Line]:
-        return [tab_line([*map(self.tab_title, self.TABS)], self.TABS.index(self.tab), width)]
+        tabs = self.present_tabs()
+        return [tab_line([*map(self.tab_title, tabs)], tabs.index(self.tab), width)]
 
     def redraw(self) -> None:
         width, height = self.app.size
@@ -115,11 +121,14 @@ class TabbedScreen(FullScreen):
             self.action_turn_tab(direction)
 
     def action_turn_tab(self, direction: int) -> None:
-        self.action_show_tab((self.TABS.index(self.tab) + direction) % len(self.TABS))
+        tabs = self.present_tabs()
+        self.action_show_tab((tabs.index(self.tab) + direction) % len(tabs))
 
     def action_show_tab(self, number: int) -> None:
-        self.tab = self.TABS[number]
-        self.detail.rewind()
+        tabs = self.present_tabs()
+        if number < len(tabs):
+            self.tab = tabs[number]
+            self.detail.rewind()
 
     def action_zoom(self) -> None:
         self.give_keys_to(self.detail if self.pane is self.table else self.table)

@@ -43,6 +43,7 @@ class Box(NamedTuple):
     kind: str
     tag: str = ""  # in place of the kind's name
     fault: str = ""
+    label_rows: int = 1
 
 
 class Arrow(NamedTuple):

@@ -44,7 +44,7 @@ def layered(
         return None
     try:
         columns, hops = _columns(len(boxes), arrows)
-        rows = _stack(columns, hops, len(boxes))
+        rows = _stack(columns, hops, boxes)
         leaving = [[hop for hop in hops if hop.left in column] for column in columns]
         gutters = [_tracks(each, rows.ports) for each in leaving[:-1]]
     except CycleError:
@@ -122,7 +122,7 @@ def _columns(box_count: int, arrows: Sequence[Arrow]) -> tuple[list[list[int]], 
     return columns, hops
 
 
-def _stack(columns: list[list[int]], hops: list[_Hop], box_count: int) -> _Rows:
+def _stack(columns: list[list[int]], hops: list[_Hop], boxes: Sequence[Box]) -> _Rows:
     """Boxes grow so that no two hops share a row of one side."""
     rank = {slot: place for column in columns for place, slot in enumerate(column)}
     tops = {}
@@ -138,9 +138,10 @@ def _stack(columns: list[list[int]], hops: list[_Hop], box_count: int) -> _Rows:
             incoming = sorted(
                 (hop for hop in hops if hop.right == slot), key=lambda hop: rank[hop.left]
             )
-            if slot < box_count:
+            if slot < len(boxes):
                 first_row = top + 1
-                heights[slot] = max(BOX_HEIGHT, len(outgoing) + 2, len(incoming) + 2)
+                for_text = BOX_HEIGHT + boxes[slot].label_rows - 1
+                heights[slot] = max(for_text, len(outgoing) + 2, len(incoming) + 2)
             else:
                 top = max(top, starts[incoming[0]])  # level with its source, which saves a bend
                 first_row = top

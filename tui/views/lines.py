@@ -10,8 +10,8 @@ from rich.style import Style
 
 from circuit_review.core.privacy import redact, visible
 
-# The terminal's own colours, and none of those that fade on a light or a dark background.
-GOOD, BAD, WARN, ACCENT, QUIET, STRONG = "green", "red", "magenta", "cyan", "dim", "bold"
+# The terminal's own colours, which its theme keeps readable on its background.
+GOOD, BAD, WARN, ACCENT, QUIET, STRONG = "green", "red", "yellow", "cyan", "dim", "bold"
 _LONGEST_TEXT = 2000
 
 Line = list[Segment]
@@ -25,6 +25,9 @@ class Page(NamedTuple):
     line_at: Callable[[int], Line]
     stops: Sequence[int] = ()  # the lines on which a cursor can rest
     head: Sequence[Line] = ()  # these never scroll away
+
+    def lines(self, most: int) -> list[Line]:
+        return [*self.head, *map(self.line_at, range(min(self.length, most)))][:most]
 
 
 def page(lines: Sequence[Line], stops: Sequence[int] = (), head: Sequence[Line] = ()) -> Page:

@@ -55,7 +55,7 @@ class QueueTable:
         return line((f"verdict    {titles}sign-off", QUIET))
 
     def row(self, entry: Entry, name: str) -> Line:
-        text, colour = verdict(entry.status)
+        text, colour = verdict(entry.status, entry.tone)
         start = line(
             (fit(text, 11), colour),
             (fit(name, self._name, keep_end=True), BAD * (entry.status == Status.ERROR)),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from circuit_review.core.claims.levels import Level
 from circuit_review.core.codes import GATES, PREFIX
 from circuit_review.core.privacy import scrub
-from circuit_review.core.review.result import Finding, Review, RowReview, Status
+from circuit_review.core.review.result import Finding, Review, RowReview, Status, Tone
 from circuit_review.core.signoff.state import SignoffState
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
@@ -18,6 +18,7 @@ SHORT_LEVELS: dict[str, str] = {
     Level.SLICE: "slice",
     Level.STABLE: "stable",
 }
+TONES = {Tone.SUPPORTED: ("●", GOOD), Tone.UNPROVEN: ("○", WARN), Tone.REFUSED: ("✗", BAD)}
 _SIGNOFF_COLOURS = {
     SignoffState.NOT_SIGNED: "",
     SignoffState.STALE: WARN,
@@ -25,37 +26,53 @@ _SIGNOFF_COLOURS = {
     SignoffState.APPROVED_UNTRUSTED: WARN,
     SignoffState.APPROVED_UNSIGNED: WARN,
 }
-_GATE_WIDTHS = {gate: max(len(gate) - 1, 6) + 2 for gate in GATES}
+_GATE_WIDTHS = {gate: max(len(gate), 6) + 2 for gate in GATES}
 
 
 def folder_name(path: str) -> str:
     return scrub(os.path.basename(os.path.abspath(path)))
 
 
-def verdict(status: str) -> tuple[str, str]:
-    known: dict[str, tuple[str, str]] = {
-        Status.PASS: ("✓ PASS", GOOD),
-        Status.BLOCKED: ("✗ BLOCKED", BAD),
-        Status.ERROR: ("! ERROR", BAD),
-    }
-    return known.get(status, ("… " + status, QUIET))
+def verdict(status: str, tone: Tone | None) -> tuple[str, str]:
+    """A pass is green only where the evidence supports every claim."""
+    if status == Status.ERROR:
+        return "! ERROR", BAD
+    if tone is None:
+        return f"… {status}", QUIET
+    glyph, colour = TONES[tone]
+    return f"{glyph} {status.upper()}", colour
+
+
+def short_level(text: str) -> str:
+    for name, short in SHORT_LEVELS.items():
+        text = text.replace(name, short)
+    return text.replace("invalid evidence", "invalid").replace("not gradable", "no evidence")
+
+
+def badge(review: Review, room: int) -> tuple[str, str]:
+    text, colour = verdict(review.status, review.tone)
+    if review.status is not Status.ERROR:
+        level = review.level_text
+        is_spelt_out = len(level) <= room and any(row.level for row in review.rows)
+        text += f", {level if is_spelt_out else short_level(level)}"
+    return f" {text} ", f"reverse {STRONG} {colour}"
 
 
 def signoff_word(state: SignoffState) -> tuple[str, str]:
     return state.value, _SIGNOFF_COLOURS.get(state, BAD)
 
 
-def header_lines(name: str, review: Review, signoff: SignoffState, width: int) -> list[Line]:
-    text, colour = verdict(review.status)
-    right = line(signoff_word(signoff), "  ", (f" {text} ", f"reverse {STRONG} {colour}"))
+def header_lines(name: str, review: Review, signoff: tuple[str, str], width: int) -> list[Line]:
+    right = line(signoff, "  ", badge(review, width // 3))
     title = line(" ", (clip(name, width - width_of(right) - 3, keep_end=True), STRONG))
-    summary = line("  ", review.summary, "  ")
+    summary = line("  ", review.counts, "  ")
     if width_of(title + summary + right) <= width:
         lines = [spread(title + summary, right, width)]
     else:
-        lines = [spread(title, right, width), line(" ", clip(review.summary, width - 1))]
-    if wide := [finding for finding in review.findings if finding.row is None]:
-        more = f" (+{len(wide) - 1} more)" * (len(wide) > 1)
+        lines = [spread(title, right, width), line(" ", clip(review.counts, width - 1))]
+    wide = [finding for finding in review.findings if finding.row is None]
+    if wide:
+        more = f" (+{len(wide) - 1} more)" if wide[1:] else ""
         message = clip(wide[0].brief, width - 17 - len(more))
         lines.append(line((" ✗ whole bundle: ", f"{STRONG} {BAD}"), message, more))
     return lines
@@ -63,33 +80,30 @@ def header_lines(name: str, review: Review, signoff: SignoffState, width: int) -
 
 class RowTable:
     def __init__(self, longest_id: int, width: int) -> None:
-        room = width - sum(_GATE_WIDTHS.values()) - 3
+        room = width - sum(_GATE_WIDTHS.values()) - 5
         self._full_levels = room - longest_id >= len(Level.CONTRIBUTOR)
-        self._id_width = max(min(max(longest_id, 3), room - len("not supported")), 6)
+        self._id_width = max(min(max(longest_id, 5), room - len("not supported")), 6)
 
     def head(self, title: str) -> Line:
         gates = "".join(gate.ljust(width) for gate, width in _GATE_WIDTHS.items())
         return line((f"{fit(title, self._id_width + 2)} {gates}level", QUIET))
 
-    def row(self, row: RowReview, has_note: bool) -> Line:
+    def row(self, row: RowReview, marks: str) -> Line:
+        """A gate that holds is green only for a supported claim: alone, it shows nothing true."""
+        glyph, colour = TONES[row.tone]
+        passed = GOOD if row.tone is Tone.SUPPORTED else QUIET
         cells = (
             ("✗ FAIL".ljust(width), f"{STRONG} {BAD}")
             if gate in row.failed_gates
-            else ("✓ pass".ljust(width), GOOD)
+            else ("✓ pass".ljust(width), passed)
             for gate, width in _GATE_WIDTHS.items()
         )
-        short = SHORT_LEVELS.get(
-            row.level_text, row.level_text.replace("invalid evidence", "invalid")
-        )
-        level = (
-            row.level_text if self._full_levels else short,
-            BAD if row.is_refuted else "" if row.level else QUIET,
-        )
+        level = row.level_text if self._full_levels and row.level else short_level(row.level_text)
         return line(
             fit(row.replay_id, self._id_width, keep_end=True),
-            (" * " if has_note else "   ", WARN),
+            (f"{marks:^3}", f"{STRONG} {WARN}"),
             *cells,
-            level,
+            (f"{glyph} {level}", colour),
         )
 
 

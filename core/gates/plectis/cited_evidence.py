@@ -9,6 +9,7 @@ from ...claims.freezing import has_changed
 from ...claims.levels import Level, level_rank
 from ...errors import InputError
 from ...evidence.graphs.claimed import require_scores
+from ...evidence.graphs.explore import prompt
 from ...evidence.graphs.reader import read_graph
 from ...evidence.graphs.summary import figures
 from ...evidence.measurements import Measurements
@@ -66,6 +67,7 @@ class CitedEvidence:
                 path,
                 scores | {"links_left_out_of_story": left_out},
             )
+            judged.graph_prompt = prompt(graph)
             if judged.study:
                 claim = judged.study.claim
                 yield from (

@@ -1,0 +1,106 @@
+"""A cited file, each kind in the screen that suits it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from circuit_review.core.errors import InputError
+from circuit_review.core.evidence.sniffing import looks_like_graph
+from circuit_review.core.privacy import redact
+from circuit_review.core.review.check import Inspection
+
+from ..cited_file import CitedFile, cited_file, is_withheld, read_start
+from ..views.file_contents import table_page, text_page
+from ..views.lines import WARN, Page, heading, wrap
+from ..widgets.pane import Pane
+from .base import LAST, MOVES, BaseScreen, key
+from .full import FullScreen
+from .sources import edit_file
+
+NewScreen = Callable[[], Screen[Any]]
+
+
+class FileScreen(FullScreen):
+    ABOUT = "A file of the bundle. Secrets and private text are masked."
+    BINDINGS = [
+        key("down,j", "move(1)", "Scroll down", "scroll"),
+        key("right,l", "sideways(1)", "Show columns further right", "more columns"),
+        key("left,h", "sideways(-1)", "Show columns further left"),
+        key("e", "edit", "Open the file in $EDITOR", "edit"),
+        *MOVES[1:],
+        *LAST,
+    ]
+
+    def __init__(self, path: str, file: CitedFile, edit: Callable[[BaseScreen], None]) -> None:
+        super().__init__()
+        self._path, self._file, self._edit = path, file, edit
+        self._first_column = 1
+        self._text_page = lru_cache(maxsize=1)(partial(text_page, file.lines))
+        self.pane = Pane(self._page)
+
+    def compose(self) -> ComposeResult:
+        yield self.pane
+        yield from self.bottom()
+
+    def _page(self, width: int, height: int) -> Page:
+        table, remark = self._file.table, self._file.remark
+        body = table_page(table, self._first_column, width) if table else self._text_page(width)
+        warning = wrap(remark, width, WARN) if remark else []
+        return body._replace(head=[heading(redact(self._path), width), *warning, *body.head])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "sideways" or bool(self._file.table)
+
+    def action_sideways(self, direction: int) -> None:
+        last = len(self._file.table[0]) - 1
+        self._first_column = max(min(self._first_column + direction, last), 1)
+
+    def action_edit(self) -> None:
+        self._edit(self)
+
+
+def open_file(screen: BaseScreen, bundle: str, inspection: Inspection, path: str) -> None:
+    if path not in inspection.digests:
+        screen.tell(f"{redact(path)} is cited, but is not in the bundle.")
+        return
+    screen.tell("Reading the file…")
+    screen.in_background(lambda: _screen_for(bundle, inspection, path), screen.open_over)
+
+
+def _screen_for(bundle: str, inspection: Inspection, path: str) -> NewScreen:
+    data, size = read_start(inspection, path)
+    if not is_withheld(inspection, path):
+        with suppress(InputError):  # a damaged graph or circuit is shown as text
+            drawn = _drawn(inspection, path, data)
+            if drawn:
+                return drawn
+    file = cited_file(inspection, path, data, size)
+    return lambda: FileScreen(
+        path, file, lambda over: edit_file(over, bundle, inspection, path, "", None)
+    )
+
+
+def _drawn(inspection: Inspection, path: str, start: bytes) -> NewScreen | None:
+    from circuit_review.core.claims.circuit_files import looks_like_circuit, read_circuit
+
+    assert inspection.folder
+    name = redact(path)
+    if any(row.graph_path == path for row in inspection.judgement.rows) or (
+        path.endswith(".json") and looks_like_graph(start)
+    ):
+        from circuit_review.core.graph_file import GraphFile
+
+        from .explorer import ExplorerScreen
+
+        graph = GraphFile(inspection.folder.absolute(path), inspection.read_again(path), name)
+        return lambda: ExplorerScreen(name, graph)
+    if looks_like_circuit(start):
+        from .circuit import CircuitScreen
+
+        circuit = read_circuit(inspection.read_again(path), name)
+        return lambda: CircuitScreen(name, circuit)
+    return None
