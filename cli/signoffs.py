@@ -1,44 +1,55 @@
 """A sign-off as `sign` and `verify` print it."""
 
-from circuit_review.core.privacy import redact
-from circuit_review.core.signoff.changes import Change
-from circuit_review.core.signoff.types import Signoff
+from collections.abc import Sequence
+
+from circuit_review.core.review.diff import ClaimChange
+from circuit_review.core.signoff.types import History, Signoff, Thread
 from circuit_review.core.wording import counted
 
+from .changes import claim_change_lines, file_change_lines
 from .output import say
 
-_MOST_FILES = 20
+_MOST_CLAIMS = 20
+_MOST_FIGURES = 3
 
 
-def say_signoff(signoff: Signoff, with_changes: bool = True) -> None:
+def say_signoff(signoff: Signoff, history: History) -> None:
+    """A rejection comes with its thread."""
     say(f"  · {signoff.headline}")
-    details = []
     if signoff.distrust:
-        details.append(f"untrusted: {signoff.distrust.reason}")
-    if signoff.is_rejection and signoff.stands:
-        details += [f"note: {note}" for note in signoff.notes]
-    if with_changes:
-        details += _change_lines(signoff.changes)
-    for detail in details:
-        say(f"      {detail}")
+        _say_details([f"untrusted: {signoff.distrust.reason}"])
+    if signoff.is_rejection:
+        _say_details(_thread_lines(history.thread(signoff)))
+
+
+def say_changes(signoff: Signoff, claims: Sequence[ClaimChange]) -> None:
+    """What has changed since the sign-off."""
+    for change in claims[:_MOST_CLAIMS]:
+        first, *fields = claim_change_lines(change, _MOST_FIGURES)
+        _say_details([f"claim {first}", *fields])
+    if len(claims) > _MOST_CLAIMS:
+        _say_details([f"and {counted(len(claims) - _MOST_CLAIMS, 'more claim')}"])
+    _say_details(file_change_lines(signoff.changes))
 
 
 def how_it_ends(rejection: Signoff) -> str:
     if rejection.is_revised:
         return f"If the changes answer this note, approve with `sign --resolves {rejection.id}`."
-    return "No claim or evidence has changed since, so only its author can end it."
+    return (
+        "No claim or evidence has changed since, so only its author can end it. "
+        f"Answer it with `reply --to {rejection.id}`."
+    )
 
 
-def _change_lines(changes: dict[str, Change]) -> list[str]:
-    # Real edits go first, so that a converted checkout cannot push them off the list.
-    paths = sorted(changes, key=lambda path: changes[path] is Change.LINE_ENDS)
-    lines = [f"{changes[path]}: {redact(path)}" for path in paths[:_MOST_FILES]]
-    if len(paths) > _MOST_FILES:
-        lines.append(f"and {counted(len(paths) - _MOST_FILES, 'more file')}")
-    converted = sum(change is Change.LINE_ENDS for change in changes.values())
-    if converted:
-        lines.append(
-            f"In {counted(converted, 'file')} only the line ends (LF or CRLF) differ. "
-            "Mark the bundle `-text` in .gitattributes, and restore the files."
-        )
+def _thread_lines(thread: Thread) -> list[str]:
+    lines = [f"note: {line}" for line in thread.note.splitlines()]
+    for row, note in thread.claim_notes:
+        lines += [f"note: On {row}: {line}" for line in note.splitlines()]
+    for reply in thread.replies:
+        lines += [f"{reply.headline}: {line}" for line in reply.note.splitlines()]
     return lines
+
+
+def _say_details(lines: list[str]) -> None:
+    for line in lines:
+        say(f"      {line}")

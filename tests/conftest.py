@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from circuit_review.cli.main import main
 
 from .support import BUNDLES, FORMAT_1, Done
+from .team import Team
 
 _shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_shared)
@@ -100,6 +101,11 @@ def new_key(tmp_path, signers):
         return path
 
     return make
+
+
+@pytest.fixture
+def team(tmp_path, cli, new_key):
+    return Team(tmp_path, cli, new_key)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 COMMANDS = {
     "audit": "test whether a whole circuit carries a task, on its model",
     "sign": "approve or reject a bundle",
+    "reply": "answer a rejection",
     "verify": "check that trusted reviewers approve these very bytes",
     "explain": "say what a finding's code means, and how to fix it",
     "compare": "show what two circuits share, and what each has alone",

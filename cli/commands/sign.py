@@ -1,9 +1,7 @@
 """`circuit-review sign`"""
 
-import getpass
 import re
 import sys
-from collections.abc import Callable
 from functools import partial
 
 from circuit_review.core.errors import ReviewError
@@ -12,13 +10,15 @@ from circuit_review.core.review.check import inspect_bundle
 from circuit_review.core.signoff.history import read_history
 from circuit_review.core.signoff.keys import find_key
 from circuit_review.core.signoff.record import Decision
+from circuit_review.core.signoff.rereview import changes_since
 from circuit_review.core.signoff.sign import Request, Signed, approval_obstacle, sign_bundle
-from circuit_review.core.signoff.ssh import LockedKeyError, Secret
 from circuit_review.core.signoff.store import Store
+from circuit_review.core.wording import counted
 
-from ..arguments import Arguments, Parser, gate_options, signoff_store
-from ..output import plain, say
-from ..signoffs import how_it_ends, say_signoff
+from ..arguments import Arguments, Parser, gate_options, signoff_store, team_policy
+from ..output import say
+from ..signing import can_ask, signer_name, unlock_and_sign
+from ..signoffs import how_it_ends, say_changes, say_signoff
 
 
 def parser() -> Parser:
@@ -29,10 +29,14 @@ def parser() -> Parser:
     parser.add_argument(
         "--decision", required=True, choices=[each.value for each in Decision], type=str.lower
     )
-    parser.add_argument(
-        "--reviewer", required=True, metavar="NAME", help="your name in the allowed-signers file"
-    )
     parser.add_argument("--note", default="", metavar="TEXT", help="why; a rejection needs one")
+    parser.add_argument(
+        "--row-note",
+        action="append",
+        default=[],
+        metavar="ID=TEXT",
+        help="a note on one claim; it may be repeated",
+    )
     parser.add_argument(
         "--digest", metavar="SHA", help="sign only if the bundle still has this digest"
     )
@@ -43,46 +47,66 @@ def parser() -> Parser:
         metavar="ID",
         help="end this rejection, whose note you have read",
     )
-    parser.add_signoff_options("key", "signers")
+    parser.add_signoff_options("key", "reviewer", "signers")
     parser.add_gate_options()
     return parser
 
 
 def run(arguments: Arguments) -> int:
     bundle, options, store = arguments.bundle, gate_options(arguments), signoff_store(arguments)
+    key = find_key(bundle, arguments.key)
     request = Request(
         Decision(arguments.decision),
-        arguments.reviewer,
+        signer_name(arguments.reviewer, "--reviewer", arguments.key, store),
         arguments.note,
+        _row_notes(arguments.row_note),
         seen_digest=_seen_digest(arguments.digest),
         resolves=arguments.resolves,
+        notes_must_match=True,
     )
-    key = find_key(bundle, arguments.key)
-    if (
-        request.decision is Decision.APPROVE
-        and not request.resolves
-        and _has_terminal()
-        and sys.stdout.isatty()
-    ):
+    is_approval = request.decision is Decision.APPROVE
+    if is_approval and not request.resolves and can_ask() and sys.stdout.isatty():
         request = _ask_about_rejections(bundle, request, options, store)
-    signed = _unlock_and_sign(partial(sign_bundle, bundle, request, options, store, key))
+    signed = unlock_and_sign(partial(sign_bundle, bundle, request, options, store, key))
 
-    say(f"{request.decision.past_tense.title()} {bundle}: {signed.review.summary}")
-    say(f"  digest  {signed.review.bundle_digest}")
-    say(
-        f"  key     {key.name if key else 'none was found, so the record is unsigned and `verify` will not count it'}"
-    )
+    review = signed.review
+    no_key = "none was found, so the record is unsigned and `verify` will not count it"
+    say(f"{request.decision.past_tense.title()} {bundle}: {review.summary}")
+    say(f"  by      {request.reviewer}")
+    say(f"  digest  {review.bundle_digest}")
+    say(f"  key     {key.name if key else no_key}")
     say(f"  record  {signed.path}")
+    if is_approval:
+        _say_rejections(signed)
+    if is_approval and signed.unreplayed and team_policy(arguments).require_replay:
+        claims = counted(len(signed.unreplayed), "claim")
+        say(
+            f"The policy needs an approver to replay each claim, and you have not replayed {claims}."
+        )
+        say("Unless another approver does, run `experiment replay` and then approve again.")
+    return 0
+
+
+def _say_rejections(signed: Signed) -> None:
     for rejection in signed.resolved:
         say(f"  ends    rejection {rejection.id}")
         for note in rejection.notes:
             say(f"          {note}")
-    if request.decision is Decision.APPROVE:
-        for rejection in signed.unresolved:
-            say("This approval does not end another reviewer's rejection:")
-            say_signoff(rejection)
-            say(f"      {how_it_ends(rejection)}")
-    return 0
+    for rejection in signed.unresolved:
+        say("This approval does not end another reviewer's rejection:")
+        say_signoff(rejection, signed.history)
+        say_changes(rejection, [])
+        say(f"      {how_it_ends(rejection)}")
+
+
+def _row_notes(typed: list[str]) -> dict[str, str]:
+    notes: dict[str, str] = {}
+    for each in typed:
+        name, _, note = (part.strip() for part in each.partition("="))
+        if not name or not note:
+            raise ReviewError("--row-note needs a claim's id and a note, as ID=TEXT")
+        notes[name] = f"{notes[name]}\n{note}" if name in notes else note
+    return notes
 
 
 def _seen_digest(typed: str | None) -> str | None:
@@ -94,21 +118,17 @@ def _seen_digest(typed: str | None) -> str | None:
     return f"sha256:{digits}"
 
 
-def _has_terminal() -> bool:
-    return bool(sys.stdin and sys.stdout and sys.stdin.isatty())
-
-
 def _ask_about_rejections(bundle: str, request: Request, options: Options, store: Store) -> Request:
     """Show each rejection that this approval could end, and ask whether it should."""
     inspection = inspect_bundle(bundle, options)
     if approval_obstacle(inspection):
         return request
     answered = []
-    for rejection in read_history(bundle, inspection.review, store).rejections_by_others(
-        request.reviewer
-    ):
+    history = read_history(bundle, inspection.review, store)
+    for rejection in history.rejections_by_others(request.reviewer):
         if rejection.is_revised:
-            say_signoff(rejection)
+            say_signoff(rejection, history)
+            say_changes(rejection, changes_since(rejection, inspection))
             say(
                 "Do the changes answer this rejection? Type y to end it, or press Enter to let it stand."
             )
@@ -118,26 +138,3 @@ def _ask_about_rejections(bundle: str, request: Request, options: Options, store
     return request._replace(
         resolves=answered, seen_digest=request.seen_digest or inspection.review.bundle_digest
     )
-
-
-def _unlock_and_sign(sign: Callable[[dict[Secret, str]], Signed]) -> Signed:
-    """A key may need a passphrase, a PIN or both. Each is asked for once."""
-    secrets: dict[Secret, str] = {}
-    while True:
-        try:
-            return sign(secrets)
-        except LockedKeyError as error:
-            if error.secret in secrets:
-                raise
-            secrets[error.secret] = _ask_for_secret(error)
-
-
-def _ask_for_secret(error: LockedKeyError) -> str:
-    if not _has_terminal():
-        raise ReviewError(
-            f"{error}, and there is no terminal to ask on; load the key with ssh-add"
-        ) from None
-    try:
-        return getpass.getpass(f"{plain(str(error))}: ")
-    except EOFError:
-        raise ReviewError(f"no {error.secret} was given; nothing was signed") from None

@@ -7,13 +7,16 @@ from circuit_review.core.bundle.discover import find_bundles
 from circuit_review.core.errors import RefusedError, ReviewError
 from circuit_review.core.jsonio import Json, dump
 from circuit_review.core.privacy import redact, scrub
+from circuit_review.core.signoff.policy import POLICY_NAME, Policy
+from circuit_review.core.signoff.progress import count_approvals
 from circuit_review.core.signoff.types import Signoff
 from circuit_review.core.signoff.verify import Verification, verify_bundle
+from circuit_review.core.wording import counted
 from circuit_review.core.workers import map_paths
 
 from ..arguments import Arguments, Parser, at_least_one, gate_options, signoff_store, team_policy
 from ..output import say, write
-from ..signoffs import how_it_ends, say_signoff
+from ..signoffs import how_it_ends, say_changes, say_signoff
 
 
 def parser() -> Parser:
@@ -28,7 +31,7 @@ def parser() -> Parser:
         type=at_least_one,
         default=1,
         metavar="N",
-        help="how many are needed (default: 1)",
+        help="how many are needed (default: the policy's, or 1)",
     )
     parser.add_format()
     parser.add_signoff_options("signers")
@@ -40,7 +43,8 @@ def run(arguments: Arguments) -> int:
     policy = team_policy(arguments)
     if policy.allowed_signers is None:
         raise ReviewError(
-            "verify needs --allowed-signers FILE, with a line `NAME ssh-ed25519 KEY` for each reviewer"
+            f"verify needs `allowed_signers` in {POLICY_NAME}, or --allowed-signers FILE: "
+            "a file with a line `NAME ssh-ed25519 KEY` for each reviewer"
         )
     if arguments.signoffs is not None and not os.path.isdir(arguments.signoffs):
         raise RefusedError(f"{arguments.signoffs}: there is no such folder of sign-offs")
@@ -49,32 +53,48 @@ def run(arguments: Arguments) -> int:
     results = map_paths(job, list(find_bundles(arguments.bundles)))
     verified = not any(each.reasons for each in results)
     if arguments.format == "json":
-        write(dump({"verified": verified, "bundles": [*map(_entry, results)]}, 4))
+        bundles = [_entry(result, policy) for result in results]
+        write(dump({"verified": verified, "policy": _policy_entry(policy), "bundles": bundles}, 4))
     else:
         for result in results:
             _say_result(result)
+        if policy.file:
+            say(f"Policy {policy.file}: {_demands(policy)}")
     return 0 if verified else 1
 
 
+def _demands(policy: Policy) -> str:
+    demands = [f"{counted(policy.approvals, 'approval')} from {policy.allowed_signers}"]
+    if policy.min_level:
+        demands.append(f"at least {policy.min_level}")
+    if policy.strict:
+        demands.append("every cited file")
+    if policy.require_replay:
+        demands.append("a replay")
+    return ", ".join(demands)
+
+
+def _policy_entry(policy: Policy) -> Json:
+    settings = policy._asdict().items()
+    return {key: scrub(value) if isinstance(value, str) else value for key, value in settings}
+
+
 def _say_result(result: Verification) -> None:
-    say(
-        f"{'NOT VERIFIED' if result.reasons else 'VERIFIED'}  {result.path}  {result.review.summary}"
-    )
+    verdict = "NOT VERIFIED" if result.reasons else "VERIFIED"
+    say(f"{verdict}  {result.path}  {result.review.summary}")
     for reason in result.reasons:
         say(f"  ✗ {reason}")
-    heard = set()
     for signoff in result.history.signoffs:
-        # What changed matters since a reviewer's last word, and only while something is amiss.
-        is_last_word = (signoff.said.reviewer, signoff.key) not in heard
-        heard.add((signoff.said.reviewer, signoff.key))
-        say_signoff(signoff, with_changes=bool(result.reasons) and (is_last_word or signoff.stands))
+        say_signoff(signoff, result.history)
+        if signoff.file in result.changed_claims:
+            say_changes(signoff, result.changed_claims[signoff.file])
         if signoff.is_rejection and signoff.stands and signoff.counts:
             say(f"      {how_it_ends(signoff)}")
     for record in result.history.damaged:
         say(f"  · {record.headline}")
 
 
-def _entry(result: Verification) -> Json:
+def _entry(result: Verification, policy: Policy) -> Json:
     damaged = [
         {"state": each.damage, "summary": each.headline, "key": None}
         for each in result.history.damaged
@@ -83,7 +103,10 @@ def _entry(result: Verification) -> Json:
         "path": scrub(result.path),
         "verified": not result.reasons,
         "bundle_digest": result.review.bundle_digest,
+        "level": result.review.level_text,
         "reasons": result.reasons,
+        "approved_by": list(count_approvals(result.history, policy).names),
+        "threads": [thread.to_json() for thread in result.history.threads],
         "signoffs": [*map(_signoff_entry, result.history.signoffs), *damaged],
     }
 

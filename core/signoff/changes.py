@@ -37,8 +37,8 @@ class PresentFiles:
         lists_its_subject = bundle_digest(said.files) == statement.bundle_digest
         return lists_its_subject and _without_litter(said.files) == self._review.inputs
 
-    def changes_since(self, said: Predicate) -> dict[str, Change]:
-        then, now = _without_litter(said.files), self._review.inputs
+    def changes_since(self, files: dict[str, str]) -> dict[str, Change]:
+        then, now = _without_litter(files), self._review.inputs
         changes = {}
         for path in sorted({*then, *now}):
             if path not in then:
@@ -59,9 +59,8 @@ class PresentFiles:
         )
 
     def _digests_with_either_line_end(self, path: str) -> set[str]:
-        if not self._review.inputs[path].startswith(
-            "sha256:"
-        ):  # a link out, or a file that was not read
+        # It may be a link out, or a file that was not read.
+        if not self._review.inputs[path].startswith("sha256:"):
             return set()
         if path not in self._respelled:
             try:

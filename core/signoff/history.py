@@ -114,7 +114,7 @@ class _Judge:
         signer = self._signer(said.reviewer, envelope)
         if signer is None:
             return DamagedRecord(name, Damage.TAMPERED, _FORGED)
-        changes = {} if is_current else self._present.changes_since(said)
+        changes = {} if is_current else self._present.changes_since(said.files)
         return Signoff(
             file=name,
             payload_digest=sha256(envelope.payload),

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from .. import VERSION
 from ..errors import InputError, RefusedError
 from ..gates.options import Options
+from ..privacy import quote
 from ..review.check import Inspection, inspect_bundle
 from ..review.diff import snapshots
 from ..review.outcomes import ReplayStatus, overall, replay_outcomes, row_status
 from ..review.result import Review, Status
-from ..wording import counted
+from ..wording import counted, suggestion
 from . import record, ssh
 from .history import read_history, trusted_signers
 from .keys import Key
@@ -36,6 +37,8 @@ class Request(NamedTuple):
     seen_digest: str | None = None
     # Ids of the rejections whose notes were shown, and which this approval ends.
     resolves: Sequence[str] = ()
+    # A typed id may be a slip. A draft's was a claim once, and its note joins the main one.
+    notes_must_match: bool = False
 
 
 class Signed(NamedTuple):
@@ -43,6 +46,8 @@ class Signed(NamedTuple):
     review: Review
     resolved: list[Signoff]
     unresolved: list[Signoff]  # other reviewers' rejections, which still stand
+    history: History  # as it was before
+    unreplayed: list[str]  # ids of the claims that this record does not show as replayed in full
 
 
 def approval_obstacle(inspection: Inspection) -> str | None:
@@ -75,6 +80,8 @@ def sign_bundle(
         raise BundleChangedError("the bundle has changed since it was shown; nothing was signed")
     if review.bundle_digest is None:
         raise InputError(bundle, f"cannot be signed: {review.findings[0].brief}")
+    if request.notes_must_match:
+        _check_rows(request, review)
     obstacle = approval_obstacle(inspection) if request.decision is Decision.APPROVE else None
     if obstacle:
         raise RefusedError(obstacle)
@@ -93,9 +100,11 @@ def sign_bundle(
     signatures = [_signature(payload, request.reviewer, key, secrets, signers)] if key else []
     path = write_record(folder, request.decision, now, payload, signatures)
     others = history.rejections_by_others(request.reviewer)
-    return Signed(
-        path, review, resolved, [each for each in others if each.id not in request.resolves]
-    )
+    unresolved = [each for each in others if each.id not in request.resolves]
+    unreplayed = [
+        row.replay_id for row in predicate.rows if row.model_replay != ReplayStatus.AGREED
+    ]
+    return Signed(path, review, resolved, unresolved, history, unreplayed)
 
 
 def _check_words(request: Request) -> None:
@@ -104,6 +113,13 @@ def _check_words(request: Request) -> None:
         raise RefusedError("a rejection needs a note that tells the author why")
     for note in (request.note, *request.row_notes.values()):
         refuse_private(note)
+
+
+def _check_rows(request: Request, review: Review) -> None:
+    known = {row.replay_id for row in review.rows}
+    for name in request.row_notes:
+        if name not in known:
+            raise RefusedError(f"this bundle has no claim {quote(name)}{suggestion(name, known)}")
 
 
 def _rejection_to_resolve(name: str, request: Request, history: History) -> Signoff:

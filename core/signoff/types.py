@@ -197,11 +197,11 @@ class History:
     @property
     def threads(self) -> list[Thread]:
         """Every rejection, the oldest first. Those that have ended are here too: see `stands`."""
-        return [
-            Thread(each, tuple(reply for reply in self.replies if each.payload_digest in reply.to))
-            for each in reversed(self.signoffs)
-            if each.is_rejection
-        ]
+        return [self.thread(each) for each in reversed(self.signoffs) if each.is_rejection]
+
+    def thread(self, rejection: Signoff) -> Thread:
+        replies = (reply for reply in self.replies if rejection.payload_digest in reply.to)
+        return Thread(rejection, tuple(replies))
 
     def heeds(self, signoff: Signoff) -> bool:
         """Whether a view should go by it. With no signers to ask, each is taken at its word."""

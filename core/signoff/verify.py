@@ -1,15 +1,18 @@
 """Do enough trusted reviewers approve these very bytes, while no rejection stands?"""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..errors import RefusedError
 from ..gates.options import Options
-from ..review.check import inspect_bundle
+from ..review.check import Inspection, inspect_bundle
+from ..review.diff import ClaimChange
 from ..review.result import Review, RowReview, Status
 from ..wording import counted
 from .history import read_history
 from .policy import Policy
 from .progress import count_approvals, unreplayed
+from .rereview import changes_since
 from .store import Store
 from .types import History
 
@@ -21,11 +24,14 @@ class Verification(NamedTuple):
     review: Review
     history: History
     reasons: list[str]  # empty when the bundle is verified
+    # By record file: what has changed since each sign-off that a reader should catch up on.
+    changed_claims: Mapping[str, list[ClaimChange]] = {}
 
 
 def verify_bundle(bundle: str, options: Options, store: Store, policy: Policy) -> Verification:
     """`options` and `store` must already hold the policy's demands and its signers."""
-    review = inspect_bundle(bundle, options).review
+    inspection = inspect_bundle(bundle, options)
+    review = inspection.review
     reasons = []
     if review.status != Status.PASS:
         reasons.append(
@@ -38,7 +44,19 @@ def verify_bundle(bundle: str, options: Options, store: Store, policy: Policy) -
     reasons += _objections(history, policy)
     if policy.require_replay:
         reasons += replay_objections(review, history)
-    return Verification(bundle, review, history, reasons)
+    changed = _changed_claims(inspection, history) if reasons else {}
+    return Verification(bundle, review, history, reasons, changed)
+
+
+def _changed_claims(inspection: Inspection, history: History) -> dict[str, list[ClaimChange]]:
+    """Since each reviewer's last word, and since each rejection that stands."""
+    heard, changed = set(), {}
+    for signoff in history.signoffs:
+        signer = (signoff.said.reviewer, signoff.key)
+        if signer not in heard or signoff.stands:
+            changed[signoff.file] = changes_since(signoff, inspection)
+        heard.add(signer)
+    return changed
 
 
 def _objections(history: History, policy: Policy) -> list[str]:
