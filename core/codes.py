@@ -101,7 +101,7 @@ CODES = {
             "Delete it, and cite files by paths relative to the bundle.",
         ),
         EVIDENCE_REF_UNRESOLVED=(
-            "With `--strict`: a cited file is absent from the bundle.",
+            "A cited file is absent from the bundle. A Plectis bundle needs `--strict` for this.",
             "Add the file to the bundle, or correct the ref.",
         ),
     ),
@@ -164,7 +164,7 @@ CODES = {
         ),
         CLAIM_LEVEL_OVERSTATED=(
             "The row declares a higher level than its evidence carries.",
-            "Lower `claim_level`, or run the experiments that `circuit-review passport` lists.",
+            "Declare a lower level, or run the experiments that `circuit-review passport` lists.",
         ),
         CLAIM_NOT_SUPPORTED=(
             "The claim's own evidence shows no effect, or the opposite one.",

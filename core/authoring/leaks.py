@@ -13,74 +13,87 @@ from ..errors import InputError
 from ..privacy import find_secrets, home_folder_line, plain_ascii
 
 _SHORTEST_TELLING_PROMPT = 10  # letters; anything shorter turns up by chance
-_TURN_OR_LINE = (
-    r"<[^<>\s]+>|\[/?[A-Z_]+\]|\n"  # a chat's template is not what is private in it: each turn is
-)
+# A chat's template is not what is private in it: each turn is.
+_TURN_OR_LINE = r"<[^<>\s]+>|\[/?[A-Z_]+\]|\n"
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+# As tokenizers and JSON write them.
+_SPACES = (rb"\n", rb"\u0120", rb"\u2581", "Ġ".encode(), "▁".encode())
+
+_COPIED = "and would be copied into the bundle"
+_HOLDS_A_PROMPT = (
+    f"holds a prompt, {_COPIED}. Take the prompt out, or publish it with "
+    "--public-prompt (a graph's) or `pairs_public = true` (the pairs')"
+)
 
 
 def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
-    """Most of a prompt is enough, whatever its case, spacing or punctuation: a list of its tokens tells as much."""
-    telling = set()
-    for prompt in prompts | {part for each in prompts for part in re.split(_TURN_OR_LINE, each)}:
-        for whole in map(
-            _letters, (prompt.encode(), json.dumps(prompt).encode(), prompt.encode("utf-16-le"))
-        ):
-            size = max(len(whole) * 3 // 4, _SHORTEST_TELLING_PROMPT)
-            telling |= {whole[:size], whole[-size:]} if len(whole) >= size else set()
+    """Raises `InputError` for the first file with a secret, a home folder or a prompt in it."""
+    telling = _telling_parts(prompts)
     for path, data in files.items():
-        if found := _private_part(data, telling):
+        found = _private_part(data, telling)
+        if found:
             raise InputError(path, *found)
         for member in unpacked(io.BytesIO(data), path):
-            if found := _private_part(member.read(), telling):
+            found = _private_part(member.read(), telling)
+            if found:
                 raise InputError(path, f"once unpacked, {found[0]}")
+
+
+def _telling_parts(prompts: set[str]) -> set[bytes]:
+    """Most of a prompt is enough, in any case or spacing: a list of its tokens tells as much."""
+    turns = {turn for prompt in prompts for turn in re.split(_TURN_OR_LINE, prompt)}
+    parts = set()
+    for text in prompts | turns:
+        for spelling in (text.encode(), json.dumps(text).encode(), text.encode("utf-16-le")):
+            letters = _letters(spelling)
+            size = max(len(letters) * 3 // 4, _SHORTEST_TELLING_PROMPT)
+            if len(letters) >= size:
+                parts |= {letters[:size], letters[-size:]}
+    return parts
 
 
 def _private_part(data: bytes, telling: set[bytes]) -> tuple[str, int] | None:
     """The cause and its line."""
     for breaks, kind in find_secrets(data):
-        return (
-            f"holds a secret ({kind}), and would be copied into the bundle; take it out",
-            breaks + 1,
-        )
+        return f"holds a secret ({kind}), {_COPIED}; take it out", breaks + 1
     for text in _readings(data):
-        letters = _letters(text) if telling else b""
-        if (at := max(map(letters.find, telling), default=-1)) >= 0:
-            ends = accumulate(len(_letters(line)) for line in text.split(b"\n"))
-            cause = (
-                "holds a prompt, and would be copied into the bundle. Take the prompt out, or publish it with "
-                "--public-prompt (a graph's) or `pairs_public = true` (the pairs')"
-            )
-            return cause, 1 + sum(end <= at for end in ends)
-        if line := home_folder_line(text):
-            return (
-                "names a home folder, and would be copied into the bundle; use a relative path",
-                line,
-            )
+        line = _prompt_line(text, telling)
+        if line:
+            return _HOLDS_A_PROMPT, line
+        line = home_folder_line(text)
+        if line:
+            return f"names a home folder, {_COPIED}; use a relative path", line
     return None
 
 
+def _prompt_line(text: bytes, telling: set[bytes]) -> int | None:
+    if not telling:
+        return None
+    start = max(map(_letters(text).find, telling))
+    if start < 0:
+        return None
+    line_ends = accumulate(len(_letters(line)) for line in text.split(b"\n"))
+    return 1 + sum(end <= start for end in line_ends)
+
+
 def _readings(data: bytes) -> Iterator[bytes]:
-    """The data as it is, and with escapes and markup undone. Tags are also kept, since their attributes hold text."""
+    """The data as it is, and with its escapes and markup undone."""
     yield data
-    if (plain := plain_ascii(data)) != data:
+    plain = plain_ascii(data)
+    if plain != data:
         yield plain
     untagged = re.sub(rb"<[^<>\n]*>", b"", plain)
-    for text in (plain,) if untagged == plain else (plain, untagged):
-        text = re.sub(
-            rb"&#?\w{1,8};", lambda entity: html.unescape(entity[0].decode()).encode(), text
-        )
-        if (text := unquote_to_bytes(text)) != plain:
-            yield text
+    for text in dict.fromkeys((plain, untagged)):  # with tags too, since attributes hold text
+        unescaped = unquote_to_bytes(re.sub(rb"&#?\w{1,8};", _entity_text, text))
+        if unescaped != plain:
+            yield unescaped
+
+
+def _entity_text(entity: re.Match[bytes]) -> bytes:
+    return html.unescape(entity[0].decode()).encode()
 
 
 def _letters(data: bytes) -> bytes:
-    for spacing in (
-        rb"\n",
-        rb"\u0120",
-        rb"\u2581",
-        "Ġ".encode(),
-        "▁".encode(),
-    ):  # as tokenizers and JSON write it
-        data = data.replace(spacing, b"")
+    for space in _SPACES:
+        data = data.replace(space, b"")
     return data.translate(None, _NOT_LETTERS).lower()

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace as changed
 
 from .. import limits
 from ..bundle.document import document_bytes
@@ -22,6 +22,8 @@ from ..evidence.graphs.reader import read_graph
 from ..evidence.interventions import publishable
 from ..evidence.measurements import Measurements
 from ..evidence.tables import read_evidence, table_bytes
+from ..gates.planned_pairs import planned_counts
+from ..gates.recompute import packed_graph_digest
 from ..jsonio import Json, dump
 from ..privacy import quote
 from ..protocols.protocol import Study
@@ -29,7 +31,7 @@ from ..protocols.registry import grade_evidence, protocol_of
 from ..protocols.route.summary import summary_runs
 from ..storage import read_file, sha256
 from .anonymise import anonymous_graph, graph_prompts, opaque_ids
-from .labels import planned_pairs, published, without_exclusions
+from .labels import labels_kept, published, without_exclusions
 from .leaks import refuse_private
 from .sources import Sources
 from .stating import MeasuredClaims, frozen, prompts_of, stated_scope, study_of
@@ -42,9 +44,8 @@ class Packer:
         self._studies: list[Study[Any]] = []
         self._sources = Sources()
         self._inputs: set[str] = set()
-        self._copied: dict[
-            str, bytes
-        ] = {}  # by the author's path: what enters the bundle in the author's words
+        # What enters the bundle in the author's own words, by the author's path.
+        self._copied: dict[str, bytes] = {}
         self._private_prompts: set[str] = set()
         self._is_measured = False
 
@@ -61,9 +62,7 @@ class Packer:
             return
         stem = id_from_path(path)
         name = stem if self._public_prompt and stem else f"graph-{len(self._studies) + 1}"
-        claim = GraphClaim(
-            id=name, graph=os.path.join(".", path)
-        )  # so that a leading ~ stays a name
+        claim = GraphClaim(id=name, graph=os.path.join(".", path))  # a leading ~ stays a name
         self._add_claims(ClaimsFile(os.path.basename(path), b"", Scope(), (claim,)))
 
     def add_measured(self, measured: MeasuredClaims) -> None:
@@ -136,23 +135,18 @@ class Packer:
         for claim in claims.claims:
             path = claims.path(claim.evidence)
             evidence = read_evidence(self._read(path), path) if claim.evidence else None
-            table = (
-                without_exclusions(evidence, claim, prompts)
-                if isinstance(evidence, Measurements)
-                else None
-            )
-            if table is None and not claim.graph:
-                instead = "" if evidence is None else ", not a summary"
-                raise InputError(
-                    claims.file,
-                    f"claim {quote(claim.id)} needs a `graph`, or a per-pair table{instead}",
-                )
-            study = study_of(claims, claim, scope, table)
-            if table is not None:
-                grade_evidence(
-                    table, path, study
-                )  # so that a table that cannot be graded is refused by its own name
-            self._add_study(claims, frozen(study), table or evidence, prompts)
+            if isinstance(evidence, Measurements):
+                evidence = without_exclusions(evidence, claim, prompts)
+                study = study_of(claims, claim, scope, evidence)
+                # So that a table that cannot be graded is refused by its own name.
+                grade_evidence(evidence, path, study)
+            elif claim.graph:
+                study = study_of(claims, claim, scope)
+            else:
+                needs = f"claim {quote(claim.id)} needs a `graph`, or a per-pair table"
+                cause = needs if evidence is None else f"{needs}, not a summary"
+                raise InputError(claims.file, cause)
+            self._add_study(claims, frozen(study), evidence, prompts)
 
     def _add_study(
         self,
@@ -162,39 +156,47 @@ class Packer:
         prompts: PromptSet | None,
     ) -> None:
         if study.claim.id.lower() in map(str.lower, self._ids()):
-            raise InputError(
-                claims.file, f"another input also has a claim called {quote(study.claim.id)}"
-            )
+            cause = f"another input also has a claim called {quote(study.claim.id)}"
+            raise InputError(claims.file, cause)
         claim, files = protocol_of(study.claim).stored(study)
         self._files |= files
-        record = msgspec.structs.replace(study.record, planned_pairs=planned_pairs(claim, prompts))
+        record = study.record
+
+        if prompts and claim.scope.pairs_public:
+            claim = changed(claim, scope=changed(claim.scope, pairs=self._put_prompts(prompts)))
+        elif prompts:
+            record = changed(record, planned_pairs=planned_counts(claim, prompts))
+
         path = ""
         if isinstance(evidence, Measurements):
             table = published(evidence, claim.scope, prompts)
+            self._guard_labels(evidence, claim.scope)
             path = self._put(f"evidence/{claim.id}.csv", table_bytes(table))
-            record = msgspec.structs.replace(record, columns=tuple(table.columns))
-            self._guard_labels(evidence.file, table)
+            record = changed(record, columns=tuple(table.columns))
         elif evidence is not None:
-            path = self._put(
-                f"evidence/{claim.id}.json",
-                dump(summary_runs(evidence, claims.path(claim.evidence))).encode(),
-            )
-        scope = claim.scope
-        if prompts and scope.pairs_public:
-            suffix = "".join(re.findall(r"\.(?:csv|tsv|json)$", prompts.file.lower())) or ".jsonl"
-            scope = msgspec.structs.replace(
-                scope, pairs=self._put(f"prompts/{prompts.digest[-12:]}{suffix}", prompts.data)
-            )
-        claim = self._with_graph(claims, msgspec.structs.replace(claim, evidence=path, scope=scope))
+            summary = summary_runs(evidence, claims.path(claim.evidence))
+            path = self._put(f"evidence/{claim.id}.json", dump(summary).encode())
+
+        claim = self._with_graph(claims, changed(claim, evidence=path))
         if claim.graph:
-            record = msgspec.structs.replace(
-                record, packed_graph_digest=sha256(self._files[claim.graph])
-            )
+            digest = packed_graph_digest(sha256(self._files[claim.graph]), claim.labels)
+            record = changed(record, packed_graph_digest=digest)
         self._studies.append(replace(study, claim=claim, record=record))
 
-    def _guard_labels(self, file: str, table: Measurements) -> None:
-        texts = {*table.columns, *(cell for cells in table.labels.values() for cell in set(cells))}
-        self._copied[f"the labels of {file}"] = " | ".join(sorted(texts)).encode("utf-8", "replace")
+    def _put_prompts(self, prompts: PromptSet) -> str:
+        suffix = os.path.splitext(prompts.file)[1].lower()
+        if suffix not in (".csv", ".tsv", ".json"):
+            suffix = ".jsonl"
+        return self._put(f"prompts/{prompts.digest[-12:]}{suffix}", prompts.data)
+
+    def _guard_labels(self, table: Measurements, scope: Scope) -> None:
+        texts = {condition.column for condition in table.values}
+        for name in labels_kept(table, scope):
+            texts.update([name], table.labels[name])
+        # Measured tables share one name, so each adds to what is there.
+        name = f"the labels of {table.file}"
+        joined = " | ".join(sorted(texts)).encode("utf-8", "replace")
+        self._copied[name] = self._copied.get(name, b"") + joined
 
     def _with_graph(self, claims: ClaimsFile, claim: Claim) -> Claim:
         """The claim with its graph and its interventions in the bundle."""
@@ -208,16 +210,15 @@ class Packer:
                 ids = opaque_ids(graph, claimed)
                 data = anonymous_graph(graph, claimed, ids, claim.labels)
                 self._private_prompts.update(graph_prompts(graph))
-                claim = msgspec.structs.replace(
-                    claim, labels={ids[graph.index[k]]: v for k, v in claim.labels.items()}
-                )
+                labels = {ids[graph.index[node]]: text for node, text in claim.labels.items()}
+                claim = changed(claim, labels=labels)
             stored["graph"] = self._put(f"graphs/{claim.id}.json", data)
         for kind, name in (("inhibition", claim.inhibition), ("injection", claim.injection)):
             if name:
                 suffix = "".join(re.findall(r"\.\w{1,7}$", name))
                 data = self._intervention(claims.path(name), kind, graph)
                 stored[kind] = self._put(f"interventions/{claim.id}.{kind}{suffix}", data)
-        return msgspec.structs.replace(claim, **stored)
+        return changed(claim, **stored)
 
     def _intervention(self, path: str, kind: str, graph: Graph | None) -> bytes:
         data = self._copied[path] = self._read(path)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..privacy import redact
+from ..wording import counted
 
 if TYPE_CHECKING:
     from .claim import Claim
@@ -45,6 +46,8 @@ def describe(claim: "Claim") -> Description:
             parts |= {redact(key): _text(item) for key, item in value.items()}
         elif value not in (None, "", ()) and value is not False:
             parts[name] = _text(value)
+    if claim.exclusions and not claim.scope.pairs_public:  # a pair's id is as private as a label
+        parts["exclusions"] = counted(len(claim.exclusions), "pair")
     level = claim.level.value if claim.level else None
     wording, limits = redact(claim.wording), redact(claim.limits)
     return Description(claim.kind, wording, limits, level, scope, parts, claim_digest(claim))

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from .. import limits
-from ..bundle.document import CLAIMS_KEY, SOURCES_KEY, require_version, stored_claim
-from ..bundle.folder import CLAIMS_FILE, OUTSIDE
+from ..bundle.document import CLAIMS_KEY, RECORD_KEY, SOURCES_KEY, require_version, stored_claim
+from ..bundle.folder import CLAIMS_FILE
 from ..bundle.reader import Reader
 from ..claims.claim import Claim
 from ..claims.freezing import has_changed
@@ -25,14 +25,19 @@ from ..privacy import quote, type_name
 from ..protocols.interventions import with_interventions
 from ..protocols.protocol import Study
 from ..protocols.registry import grade_evidence, protocol_of
-from .judgement import EvidenceState, JudgedRow, Judgement, Module
+from .judgement import EvidenceState, JudgedRow, Judgement
 from .levels import level_faults
 from .options import Options
 from .private_text import private_text
 from .problem import Problem, invalid_evidence
-from .recompute import CHANGED, Recomputer, model_fault
+from .recompute import CHANGED, Recomputer, model_fault, packed_graph_digest
+from .sources import source_module, source_problems
 
-_UNPINNED = "The graph pins no feature, so the claimed ones are the tool's own top five, not the author's choice."
+_NOTHING_TO_RECOMPUTE = "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"
+_UNPINNED = (
+    "The graph pins no feature, "
+    "so the claimed ones are the tool's own top five, not the author's choice."
+)
 
 
 def judge_claims(reader: Reader, options: Options) -> Judgement:
@@ -56,10 +61,10 @@ def judge_claims(reader: Reader, options: Options) -> Judgement:
         )
     rows = [judge.row for judge in judges]
     reader.read_rest()
-    modules = [_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
+    modules = [source_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
     return Judgement(
         rows=rows,
-        problems=[*problems, *_duplicates(judges), *_source_problems(modules)],
+        problems=[*problems, *_duplicates(judges), *source_problems(modules)],
         rows_at=(CLAIMS_FILE, CLAIMS_KEY),
         texts={CLAIMS_FILE: text},
         documents={CLAIMS_FILE: document},
@@ -83,21 +88,18 @@ class _ClaimJudge:
     def __init__(
         self, number: int, entry: object, reader: Reader, recomputer: Recomputer, options: Options
     ) -> None:
-        self._entry, self._reader, self._recomputer, self._options = (
-            entry,
-            reader,
-            recomputer,
-            options,
-        )
+        self._entry = entry
+        self._reader = reader
+        self._recomputer = recomputer
+        self._options = options
         name = entry.get("id") if isinstance(entry, dict) else None
         self.row = JudgedRow(number, name if isinstance(name, str) and name.strip() else None)
         self._cited: list[str] = []
         self.row.cited = self._cited
 
     def problem(self, code: str, message: str, *place: str | int) -> Problem:
-        return Problem(
-            code, message, CLAIMS_FILE, (CLAIMS_KEY, self.row.number, *place), self.row.number
-        )
+        number = self.row.number
+        return Problem(code, message, CLAIMS_FILE, (CLAIMS_KEY, number, *place), number)
 
     def problems(self) -> Iterator[Problem]:
         if not isinstance(self._entry, dict):
@@ -111,6 +113,10 @@ class _ClaimJudge:
             claim, record = stored_claim(self._entry)
         except msgspec.ValidationError as error:
             yield self._wrong_field(str(error))
+            return
+        if record.unsound_columns:  # it would keep a column from both grading and replay
+            message = "`unsound_columns` is only for tables of format 1"
+            yield self.problem("REPLAY_FIELD_INVALID", message, RECORD_KEY, "unsound_columns")
             return
         self.row.study = Study(claim, record=record)
         yield from self._incomplete(claim)
@@ -130,50 +136,38 @@ class _ClaimJudge:
 
     def _wrong_field(self, error: str) -> Problem:
         """msgspec's message can repeat a value or a key, so only its place is kept."""
-        place = [
-            int(step) if step.isdecimal() else step
-            for step in re.findall(r"\w+", error.rpartition(" - at ")[2])
-        ]
-        if " - at " not in error:
-            return self.problem(
-                "REPLAY_FIELD_INVALID", "the claim has an unknown key, or lacks `kind` or `record`"
-            )
-        return self.problem(
-            "REPLAY_FIELD_INVALID", f"{quote(place[0])} is not as `pack` writes it", *place
-        )
+        path = re.search(r" - at `\$([\w.\[\]]+)`$", error)
+        steps = re.findall(r"\w+", path[1]) if path else []
+        if not steps:
+            message = "the claim has an unknown key, or lacks `kind` or `record`"
+            return self.problem("REPLAY_FIELD_INVALID", message)
+        place = [int(step) if step.isdecimal() else step for step in steps]
+        message = f"{quote('.'.join(steps))} is not as `pack` writes it"
+        return self.problem("REPLAY_FIELD_INVALID", message, *place)
 
     def _incomplete(self, claim: Claim) -> Iterator[Problem]:
         if not self.row.name or not claim.frozen:
-            yield self.problem(
-                "REPLAY_FIELD_REQUIRED", "the claim needs an `id` and its `frozen` digest"
-            )
+            message = "the claim needs an `id` and its `frozen` digest"
+            yield self.problem("REPLAY_FIELD_REQUIRED", message)
         if claim.scope.pairs_public and not claim.scope.pairs:
-            yield self.problem(
-                "TOY_PROMPT_REF_REQUIRED", "the prompts are public, but no file is cited", "scope"
-            )
+            message = "the prompts are public, but no file is cited"
+            yield self.problem("TOY_PROMPT_REF_REQUIRED", message, "scope")
         if not claim.evidence and not claim.graph:
-            yield self.problem(
-                "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED", "the claim cites no table and no graph"
-            )
-        for key in (
-            ("inhibition", "injection")
-            if claim.graph and not claim.evidence.endswith(".csv")
-            else ()
-        ):
-            if not getattr(claim, key):
-                yield self.problem("CAUSAL_DELTA_REQUIRED", f"`{key}` is not given", key)
+            yield self.problem(_NOTHING_TO_RECOMPUTE, "the claim cites no table and no graph")
+        has_table = claim.evidence.endswith(".csv")  # it stands in for both interventions
+        if claim.graph and not has_table:
+            for key in ("inhibition", "injection"):
+                if not getattr(claim, key):
+                    yield self.problem("CAUSAL_DELTA_REQUIRED", f"`{key}` is not given", key)
 
     def _read(self, path: str) -> tuple[bytes, str]:
         if path not in self._cited:
             self._cited.append(path)
-        data = (
-            self._reader.read(path, limits.GRAPH_BYTES)
-            if path in self._reader.folder.files
-            else None
-        )
-        if data is None or path in self._reader.hollow:
-            raise _AbsentError(f"{quote(path)} is cited but is not in the bundle")
-        return data, path
+        if path in self._reader.folder.files:
+            data = self._reader.read(path, limits.GRAPH_BYTES)
+            if path not in self._reader.hollow:
+                return data, path
+        raise _AbsentError(f"{quote(path)} is cited but is not in the bundle")
 
     def _recompute(self, study: Study[Any]) -> Iterator[Problem]:
         claim, protocol = study.claim, protocol_of(study.claim)
@@ -187,20 +181,15 @@ class _ClaimJudge:
         except _AbsentError:
             raise
         except ReviewError as error:
-            yield self.problem(
-                "GRAPH_PATH_REQUIRED", error.cause if isinstance(error, InputError) else str(error)
-            )
+            cause = error.cause if isinstance(error, InputError) else str(error)
+            yield self.problem("GRAPH_PATH_REQUIRED", cause)
             return
         evidence = read_evidence(*self._read(claim.evidence)) if claim.evidence else None
         if evidence is not None:
             self.row.passport = grade_evidence(evidence, claim.evidence, study)
             self.row.subgraph = protocol.subgraph(study, self.row.passport)
         if not isinstance(evidence, Measurements) and claim.evidence and not claim.graph:
-            yield self.problem(
-                "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED",
-                "a summary cannot be recomputed",
-                "evidence",
-            )
+            yield self.problem(_NOTHING_TO_RECOMPUTE, "a summary cannot be recomputed", "evidence")
         for change in self._recomputer.changes(study, evidence):
             yield self.problem(CHANGED, change)
         if claim.graph:
@@ -214,8 +203,10 @@ class _ClaimJudge:
         claim, row = study.claim, self.row
         graph = read_graph(*self._read(claim.graph))
         claimed = claimed_features(graph, claim.labels, claim.graph)
-        if self._reader.digests[claim.graph] != study.record.packed_graph_digest:
-            yield self.problem(CHANGED, "the graph is not the one that was packed", "graph")
+        digest = packed_graph_digest(self._reader.digests[claim.graph], claim.labels)
+        if digest != study.record.packed_graph_digest:
+            message = "the graph, or which of its features are labelled, is not as it was packed"
+            yield self.problem(CHANGED, message, "graph")
         row.graph_path, row.graph_figures = claim.graph, figures(graph, digits=6)
         row.graph_prompt = prompt(graph)
         row.subgraph = claimed_subgraph(graph, claimed, claim.labels)
@@ -236,37 +227,5 @@ def _duplicates(judges: list[_ClaimJudge]) -> Iterator[Problem]:
     for judge in judges:
         name = judge.row.name
         if name and first_use.setdefault(name, judge.row.number) != judge.row.number:
-            yield judge.problem(
-                "REPLAY_ID_DUPLICATE",
-                f"row {first_use[name] + 1} is also called {quote(name)}",
-                "id",
-            )
-
-
-def _module(entry: object, reader: Reader) -> Module:
-    fields = entry if isinstance(entry, dict) else {}
-    stated = str(fields.get("path", ""))
-    path = reader.folder.resolve(stated)
-    digest = reader.digests.get(path or "")
-    reasons = []
-    if digest is None:
-        reasons.append("target_ref_outside_bundle" if path == OUTSIDE else "target_ref_missing")
-    elif digest != fields.get("digest"):
-        reasons.append("target_sha256_mismatch")
-    return Module(
-        stated.removeprefix("source_modules/"),
-        "source",
-        path if digest else None,
-        digest,
-        {},
-        reasons,
-    )
-
-
-def _source_problems(modules: list[Module]) -> Iterator[Problem]:
-    for index, module in enumerate(modules):
-        if module.reasons:
-            message = f"module {quote(module.module_id)}: {', '.join(module.reasons)}"
-            yield Problem(
-                "SOURCE_MODULE_IMPORT_INVALID", message, CLAIMS_FILE, (SOURCES_KEY, index)
-            )
+            message = f"row {first_use[name] + 1} is also called {quote(name)}"
+            yield judge.problem("REPLAY_ID_DUPLICATE", message, "id")

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from ..claims.circuit import Circuit
 from ..claims.claim import Claim, Record
 from ..claims.components import Position
+from ..errors import ReviewError
 from ..evidence.measurements import Condition, Floats, Measurements
 from ..evidence.subgraph import Subgraph
 from ..models.runs import Job
@@ -78,7 +79,7 @@ class Protocol(Generic[Kind]):
         return {}
 
     def grade(self, study: Study[Kind], table: Measurements) -> Passport:
-        raise NotImplementedError
+        raise ReviewError(f"a {study.claim.kind} claim takes no table; leave out its `kind`")
 
     def subgraph(self, study: Study[Kind], passport: Passport) -> Subgraph | None:
         """A drawing of the claim with its measured weights, where it has a small one."""
