@@ -1,9 +1,10 @@
 """Scoring and packing graphs, grading tables, and the small commands around them."""
 
+import os
 import sys
 
 from . import inputs
-from .measure import COMMAND, once, show, show_growth, side_by_side
+from .measure import COMMAND, Cost, once, show, show_growth, side_by_side
 
 # Feeds a file to Neuronpedia's web worker as its page would.
 _NEURONPEDIA = """
@@ -56,3 +57,19 @@ def run(options, scratch, chance):
         (costs[pairs],) = side_by_side(options.runs, [COMMAND, "passport", path])
         show(f"passport of {pairs:,} held-out pairs", costs[pairs])
     show_growth("  ten times the pairs", costs[10_000], costs[100_000])
+
+    _reports(options, scratch, chance)
+
+
+def _reports(options, scratch, chance):
+    bundle = scratch / "hundred"
+    once([COMMAND, "pack", inputs.claims_file(scratch / "claims", chance, 100), "--out", bundle])
+    check = [COMMAND, "--check", bundle, "--no-cache"]
+    for name in ("report.html", "report.md"):
+        report = [COMMAND, "report", bundle, "--out", scratch / name]
+        show(f"{name} of 100 claims", *side_by_side(options.runs, report, check), "--check")
+        before = os.times()
+        once(report)
+        after = os.times()
+        user = after.children_user - before.children_user
+        show("  its CPU time", Cost(user + after.children_system - before.children_system))

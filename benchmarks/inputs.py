@@ -184,6 +184,23 @@ def table_rows(chance, pairs, restoration=0.8):
         yield labels | {run: round(value, 5) for run, value in runs.items()}
 
 
+def claims_file(folder, chance, claims, pairs=72):
+    """Route claims, each with a table of its own."""
+    folder.mkdir(exist_ok=True)
+    lines = ["[scope]"]
+    lines += [f'{key} = "made up"' for key in ("model", "revision", "behaviour", "metric", "grain")]
+    for number in range(claims):
+        write_table(folder / f"{number}.csv", table_rows(chance, pairs))
+        lines += ["[[claim]]", f'id = "claim-{number}"', f'evidence = "{number}.csv"']
+        lines += [
+            f'wording = "Made-up claim {number}."',
+            'candidate = ["1.2"]',
+            'receivers = ["logits"]',
+        ]
+    (folder / "claims.toml").write_text("\n".join(lines) + "\n")
+    return folder / "claims.toml"
+
+
 def write_table(path, rows):
     rows = list(rows)
     path.write_text(

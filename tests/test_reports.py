@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -22,6 +23,7 @@ class TextFile(SingleFileSnapshotExtension):
 @pytest.mark.parametrize("form", FORMATS)
 def test_each_format_byte_for_byte(cli, copy, snapshot, form):
     copy("broken-path", "bundles/broken")
+    copy("synthetic-graph", "bundles/graph")
     (copy("toy", "bundles/unusable") / ROWS).write_text("{\n,")
     done = cli("--check", "bundles", "--format", form)
     assert done.status == 2
@@ -89,7 +91,8 @@ def test_receipts_are_the_same_anywhere_and_vouch_for_each_other(cli, copy, tmp_
         for name in ("result.json", "board.json")
     }
     assert json.loads(one["validation.json"])["receipts"] == digests
-    assert json.loads(one["board.json"])["rows_by_level"] == {"local causal contributor": 3}
+    levels = Counter(row["level"] for row in json.loads(one["result.json"])["rows"])
+    assert json.loads(one["board.json"])["rows_by_level"] == levels and levels.total() == 5
 
 
 def test_receipts_are_never_written_into_a_bundle(cli, bundle):
@@ -177,7 +180,7 @@ def test_with_no_terminal_the_console_prints_the_check_and_says_so(cli):
     done = cli(BUNDLES / "broken-path", "--no-cache")
     assert (done.status, done.out) == cli("--check", BUNDLES / "broken-path", "--no-cache")[:2]
     assert "no terminal" in done.err
-    assert "7 bundles: 4 blocked, 3 pass" in cli("--demo").out
+    assert "9 bundles: 5 blocked, 4 pass" in cli("--demo").out
     assert cli("--check", BUNDLES, "--ascii").out.isascii()
 
 

@@ -5,6 +5,7 @@ COMMANDS = {
     "sign": "approve or reject a bundle",
     "reply": "answer a rejection",
     "verify": "check that trusted reviewers approve these very bytes",
+    "report": "write one page about bundles, for a reader without this tool",
     "explain": "say what a finding's code means, and how to fix it",
     "compare": "show what two circuits share, and what each has alone",
     "score": "recompute the scores of attribution graphs",

@@ -1,7 +1,8 @@
 """`circuit-review pack`"""
 
 from circuit_review.core.library.packing import pack
-from circuit_review.core.review.result import Checked, Review
+from circuit_review.core.report.subject import Subject
+from circuit_review.core.review.result import Review
 
 from ..arguments import Arguments, Parser
 from ..formats import json, text
@@ -32,12 +33,12 @@ def run(arguments: Arguments) -> int:
 
 
 def print_packed(bundle: str, review: Review, form: str) -> int:
-    checked = Checked(bundle, review)
+    subject = Subject(bundle, review)
     if form == "json":
-        write(json.render([checked]))
+        write(json.render([subject]))
     else:
         say(f"Packed {bundle}. Its check:")
-        write(text.render([checked]))
+        write(text.render([subject]))
         if review.findings:
             say(
                 "Make the changes in your claims.toml (`circuit-review init` starts one), and pack again."

@@ -7,10 +7,11 @@ from importlib import import_module
 from circuit_review.core import VERSION
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.library.checking import check_all
+from circuit_review.core.library.reporting import with_signoffs
 from circuit_review.core.review.result import worst_status
 from circuit_review.core.wording import counted
 
-from ..arguments import Arguments, Parser, gate_options, path_suggestion
+from ..arguments import Arguments, Parser, gate_options, path_suggestion, team_policy
 from ..formats import FORMATS
 from ..output import complain, write
 from . import COMMANDS
@@ -114,7 +115,8 @@ def _check(paths: list[str], arguments: Arguments) -> int:
     report = import_module(
         "..formats." + ("json" if arguments.card else arguments.format), __package__
     )
-    write(report.render_cards(results) if arguments.card else report.render(results))
+    subjects = with_signoffs(results, arguments.signoffs, team_policy(arguments).allowed_signers)
+    write(report.render_cards(subjects) if arguments.card else report.render(subjects))
     if (
         arguments.format == "sarif" and not sys.stdout.isatty()
     ):  # the log would otherwise show a failure and no cause

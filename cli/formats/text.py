@@ -1,74 +1,69 @@
 """For people. No line starts with a bundle's own text, which a CI runner could take for a command."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 from circuit_review.core.codes import GATES, PREFIX
-from circuit_review.core.review.result import Checked, Finding, RowReview, Status
+from circuit_review.core.report.subject import Subject, rows_shown, tally, wording
+from circuit_review.core.review.result import Review, RowReview, Tone
 from circuit_review.core.wording import counted
 
 from ..output import BOLD, DIM, GREEN, RED, has_colour, paint, plain
+from .sentences import sentence
 
-_PASSING_ROWS_SHOWN = 50
 _WIDEST_ID = 48
+_COLOURS = {Tone.SUPPORTED: GREEN, Tone.UNPROVEN: "33", Tone.REFUSED: RED}
+_MARKS = {Tone.SUPPORTED: "✓", Tone.UNPROVEN: "○", Tone.REFUSED: "✗"}
 
 
-def render(results: list[Checked]) -> str:
+def render(results: list[Subject]) -> str:
     colour = has_colour()
-    blocks = ["\n".join(_bundle(checked, colour)) + "\n" for checked in results]
+    blocks = ["\n".join(_bundle(subject, colour)) + "\n" for subject in results]
     if len(results) > 1:
         blocks.append(tally(results) + "\n")
     return "\n".join(blocks)
 
 
-def tally(results: list[Checked]) -> str:
-    statuses = Counter(checked.review.status for checked in results)
-    return f"{counted(len(results), 'bundle')}: " + ", ".join(
-        f"{n:,} {name}" for name, n in sorted(statuses.items())
-    )
-
-
-def rows_shown(rows: tuple[RowReview, ...]) -> list[RowReview]:
-    """Every failing row, and the first of those that pass."""
-    return [
-        row for number, row in enumerate(rows) if row.failed_gates or number < _PASSING_ROWS_SHOWN
-    ]
-
-
-def sentence(finding: Finding) -> str:
-    subject = f"row {finding.replay_id}: " if finding.replay_id else ""
-    return f"{subject}{finding.message}. Fix: {finding.fix}"
-
-
-def _bundle(checked: Checked, colour: bool) -> Iterator[str]:
-    review = checked.review
-    verdict = paint(
-        review.status.upper(), f"{BOLD};{GREEN if review.status == Status.PASS else RED}", colour
-    )
-    yield f"{verdict}  {plain(checked.path)}  {review.summary}"
+def _bundle(subject: Subject, colour: bool) -> Iterator[str]:
+    review = subject.review
+    status = paint(review.status.upper(), f"{BOLD};{_COLOURS[review.tone]}", colour)
+    yield f"{status}  {plain(subject.path)}  {review.summary}"
     if review.bundle_digest:
-        yield paint(
-            f"  {review.bundle_digest}{'  (from the cache)' * checked.receipt_reused}", DIM, colour
-        )
-    if rows := rows_shown(review.rows):
-        names = [plain(row.replay_id) for row in rows]
-        width = min(max(map(len, [*names, "row"])), _WIDEST_ID)
-        yield paint(f"    {'row':<{width}}  {'  '.join(GATES)}  level", DIM, colour)
-        for name, row in zip(names, rows, strict=True):
-            cells = (
-                paint("FAIL".ljust(len(gate)), RED, colour)
-                if gate in row.failed_gates
-                else "pass".ljust(len(gate))
-                for gate in GATES
-            )
-            mark = paint("✗", RED, colour) if row.failed_gates else paint("✓", GREEN, colour)
-            yield f"  {mark} {name:<{width}}  {'  '.join(cells)}  {row.level_text}"
-    if hidden := len(review.rows) - len(rows):
-        yield f"    and {counted(hidden, 'more passing row')}"
-    if cases := review.negative_cases:
-        yield f"  negative cases: {sum(cases.values())} of {len(cases)} refused, as each must be"
+        source = "  (from the cache)" if subject.receipt_reused else ""
+        yield paint(f"  {review.bundle_digest}{source}", DIM, colour)
+    yield from _rows(review, colour)
+    if review.negative_cases:
+        refused, cases = sum(review.negative_cases.values()), len(review.negative_cases)
+        yield f"  negative cases: {refused} of {cases} refused, as each must be"
     for finding in review.findings:
-        place = plain(os.path.normpath(os.path.join(checked.path, finding.place)))
+        place = plain(os.path.normpath(os.path.join(subject.path, finding.place)))
         code = finding.error_code.removeprefix(PREFIX)
         yield f"  {paint('✗ ' + code, RED, colour)} {place}: {plain(sentence(finding))}"
+    for rejection in subject.rejections:
+        yield "  " + paint(f"✗ {plain(rejection.headline)}", RED, colour)
+        yield from (f"      {plain(str(comment))}" for comment in rejection.comments)
+
+
+def _rows(review: Review, colour: bool) -> Iterator[str]:
+    rows = [review.rows[number] for number in rows_shown(review.rows)]
+    names = [plain(row.replay_id) for row in rows]
+    width = min(max(map(len, [*names, "row"])), _WIDEST_ID)
+    if rows:
+        yield paint(f"    {'row':<{width}}  {'  '.join(GATES)}  level", DIM, colour)
+    for name, row in zip(names, rows, strict=True):
+        mark = paint(_MARKS[row.tone], _COLOURS[row.tone], colour)
+        level = paint(row.level_text, _COLOURS[row.tone], colour)
+        gates = "  ".join(_gate(row, gate, colour) for gate in GATES)
+        yield f"  {mark} {name:<{width}}  {gates}  {level}"
+        if wording(row):
+            yield f"      claim: {plain(wording(row))}"
+        if row.passport and row.tone is not Tone.SUPPORTED:
+            yield f"      doubt: {plain(row.doubt)}"
+    if len(rows) < len(review.rows):
+        yield f"    and {counted(len(review.rows) - len(rows), 'more passing row')}"
+
+
+def _gate(row: RowReview, gate: str, colour: bool) -> str:
+    if gate in row.failed_gates:
+        return paint("FAIL".ljust(len(gate)), RED, colour)
+    return "pass".ljust(len(gate))

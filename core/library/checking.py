@@ -26,9 +26,10 @@ class ShownReview(Review):
         return f"<Review {self.status}: {self.summary}>"
 
     def _repr_html_(self) -> str:
-        from ..report.notebook import review_html
+        from ..report.compose import review_blocks
+        from ..report.html import fragment
 
-        return review_html(self)
+        return fragment(review_blocks(self))
 
 
 def check(

@@ -31,9 +31,10 @@ class ShownPassport(Passport, frozen=True):
         return f"<Passport {self.level}: {self.sentence}>"
 
     def _repr_html_(self) -> str:
-        from ..report.notebook import passport_html
+        from ..report.compose import passport_blocks
+        from ..report.html import fragment
 
-        return passport_html(self)
+        return fragment(passport_blocks(self))
 
 
 def grade(

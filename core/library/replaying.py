@@ -22,9 +22,10 @@ class Replay:
         return all(outcome.status is not ReplayStatus.MISMATCH for _, outcome in self.claims)
 
     def _repr_html_(self) -> str:
-        from ..report.notebook import replay_html
+        from ..report.compose import replay_blocks
+        from ..report.html import fragment
 
-        return replay_html(self.claims)
+        return fragment(replay_blocks(self.claims))
 
 
 def replay(

@@ -1,1 +1,1 @@
-"""Views of a review that need no terminal: receipts, and what a notebook shows."""
+"""One document of a review, its renderings as HTML and Markdown, and the receipts."""
