@@ -110,6 +110,9 @@ class Parser(argparse.ArgumentParser):
         group.add_argument(
             "--model", metavar="NAME", help="your own copy of the model to replay on, or a hub name"
         )
+        group.add_argument(
+            "--transcoders", metavar="DIR", help="your own copy of the claim's transcoders"
+        )
 
 
 def team_policy(arguments: Arguments) -> Policy:

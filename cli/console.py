@@ -106,6 +106,7 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         arguments.model,
         team_policy(arguments),
         arguments.reviewer or own_name(arguments.key, store.allowed_signers),
+        arguments.transcoders,
     )
     bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
     if len(paths) == 1 and is_bundle(bundle):

@@ -16,3 +16,4 @@ class Settings(NamedTuple):
     model: str | None = None
     policy: Policy = Policy()  # `options` and `store` already hold its demands and its signers
     reviewer: str = ""  # this user's name among the signers, or else git's email; it may be empty
+    transcoders: str | None = None

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..claims.components import parse_component
 from ..claims.freezing import has_changed
 from ..claims.metrics import measurable_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split, numbered_id
@@ -21,12 +22,14 @@ from ..evidence.measurements import (
 )
 from ..models.architecture import Architecture
 from ..models.loading import Model
+from ..models.opponents import find_opponents
 from ..models.readiness import confirmed_architecture, refuse_unspaced_answers
 from ..models.resuming import SavedWork
 from ..models.runner import measure_jobs
 from ..models.runs import Job, Progress
+from ..models.transcoders import Transcoders
 from ..privacy import quote
-from ..protocols.protocol import Jobs, Study, Values
+from ..protocols.protocol import Jobs, Study, Values, control_sample
 from ..protocols.registry import protocol_of
 from ..wording import counted
 from .stating import about_claim
@@ -60,8 +63,10 @@ class Experiment:
         studies: Sequence[Study[Any]],
         file: str,
         exclude_unusable: bool = False,
+        transcoders: Transcoders | None = None,
     ) -> None:
         self.model, self.prompts, self._file = model, prompts, file
+        self._transcoders = transcoders
         scope = studies[0].claim.scope
         self._usable = UsablePairs(
             model.tokeniser(scope.prepend_bos), prompts, measurable_metric(scope.metric)
@@ -85,6 +90,8 @@ class Experiment:
         study = replace(study, record=msgspec.structs.replace(study.record, shape=self.model.shape))
         with about_claim(self._file, claim):
             protocol.check_structure(study)
+            if self._transcoders:
+                self._transcoders.require(study.circuit.components)
             positions = protocol.positions(study)
             for unknown in self.prompts.unknown(claim.exclusions):
                 raise ReviewError(f"it excludes {quote(unknown)}, which is not a pair")
@@ -128,7 +135,7 @@ class Experiment:
         self._progress, self._saved = progress, saved
         studies, known = [], []
         for study in self.studies:
-            surveyed, values = self._survey(study)
+            surveyed, values = self._survey(self._with_opponents(study))
             studies.append(surveyed)
             known.append(values)
         jobs = [self._jobs(study) for study in studies]
@@ -141,6 +148,8 @@ class Experiment:
         self._progress, self._saved = progress, None
         studies, jobs = [], []
         for study, wanted in zip(self.studies, columns, strict=True):
+            if study.record.measured:
+                study = self._with_opponents(study)
             studies.append(replace(study, record=protocol_of(study.claim).recomputed(study)))
             known = self._jobs(study)
             for unknown in set(wanted) - known.keys():
@@ -153,6 +162,19 @@ class Experiment:
         return protocol_of(study.claim).jobs(
             study, [pair.number for pair in self._graded_pairs(study)]
         )
+
+    def _with_opponents(self, study: Study[Any]) -> Study[Any]:
+        """Those on the record stay if they differ from what is found by no more than a near tie."""
+        search = protocol_of(study.claim).feature_search(study)
+        if search is None or self._transcoders is None:
+            return study
+        sample = control_sample([pair.number for pair in self._graded_pairs(study)])
+        tokens = [self._usable.tokens[number] for number in sorted(sample)]
+        found = find_opponents(self._architecture, self._transcoders, search, tokens)
+        if found.admit(list(map(parse_component, study.record.opponents))):
+            return study
+        opponents = tuple(sorted(map(str, found.chosen)))
+        return replace(study, record=msgspec.structs.replace(study.record, opponents=opponents))
 
     def _survey(self, study: Study[Any]) -> tuple[Study[Any], Values]:
         """Returns too what was measured on the way and is a column of the table, for the graded split."""
@@ -183,7 +205,12 @@ class Experiment:
         saved_in = self._saved.folder if self._saved else None
         meter.advance(0)
         return measure_jobs(
-            architecture, jobs, tokens, lambda part: meter.advance(part * share), saved_in
+            architecture,
+            jobs,
+            tokens,
+            lambda part: meter.advance(part * share),
+            saved_in,
+            self._transcoders,
         )
 
     def _tables(

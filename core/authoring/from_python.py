@@ -22,12 +22,15 @@ _COMPONENTS = "heads and blocks"
 def claims_of(claim: Claim | Mapping[str, Any], stated: Mapping[str, Any]) -> ClaimsFile:
     """`stated` holds keys of [scope], which win over those that a `Claim` brings."""
     fields = msgspec.to_builtins(claim) if isinstance(claim, Claim) else dict(claim)
-    scope = make_scope({**fields.pop("scope", {}), **stated})
-    fields = {
+    scope = make_scope(_paths_as_text({**fields.pop("scope", {}), **stated}))
+    return ClaimsFile(_NO_FILE, b"", scope, (make_claim(_paths_as_text(fields), scope),))
+
+
+def _paths_as_text(fields: Json) -> Json:
+    return {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in fields.items()
     }
-    return ClaimsFile(_NO_FILE, b"", scope, (make_claim(fields, scope),))
 
 
 def prompts_from(given: Any, scope: Scope) -> PromptSet:

@@ -1,5 +1,6 @@
 """Freezes claims, and measures them on a model."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..models.loading import Model, StoredModel
 from ..models.resuming import SavedWork, versions
 from ..models.runs import Progress
 from ..models.source import ModelSource
+from ..models.transcoders import Transcoders
 from ..protocols.protocol import Study
 from .experiment import Experiment
 from .stating import MeasuredClaims, frozen, model_folder
@@ -25,6 +27,17 @@ def model_of(claims: ClaimsFile, device: str) -> Model:
     )
 
 
+def transcoders_of(claims: ClaimsFile, model: Model) -> Transcoders | None:
+    name, revision = claims.scope.transcoders, claims.scope.transcoders_revision
+    if not name:
+        return None
+    is_folder = os.path.isdir(claims.path(name))
+    source = ModelSource(
+        claims.path(name) if is_folder else name, revision, is_folder, "transcoders"
+    )
+    return Transcoders(source, model)
+
+
 def measure_claims(
     claims: ClaimsFile,
     prompts: PromptSet,
@@ -34,13 +47,17 @@ def measure_claims(
     exclude_unusable: bool = False,
     saved: SavedWork | None = None,
 ) -> MeasuredClaims:
-    experiment = Experiment(model, prompts, studies, claims.file, exclude_unusable)
+    transcoders = transcoders_of(claims, model)
+    experiment = Experiment(model, prompts, studies, claims.file, exclude_unusable, transcoders)
     results = experiment.measure(progress, saved)
-    revision = model.revision()
+    revisions = {
+        "revision": model.revision(),
+        "transcoders_revision": transcoders.revision if transcoders else "",
+    }
     finished = []
     for study, table in results:
         claim = msgspec.structs.replace(
-            study.claim, scope=msgspec.structs.replace(study.claim.scope, revision=revision)
+            study.claim, scope=msgspec.structs.replace(study.claim.scope, **revisions)
         )
         record = msgspec.structs.replace(
             study.record, measured=True, frozen_beforehand=bool(claim.frozen)

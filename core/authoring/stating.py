@@ -47,14 +47,17 @@ def is_private_path(path: str) -> bool:
     return bool(needle_kind(path) or home_folder_line(path.encode("utf-8", "replace")))
 
 
+def _publishable(name: str) -> str:
+    return os.path.basename(os.path.normpath(name)) if is_private_path(name) else name
+
+
 def stated_scope(claims: ClaimsFile, prompts: PromptSet | None) -> Scope:
     """The scope with what can be found out filled in, and with no path in a home folder."""
     scope = claims.scope
     return msgspec.structs.replace(
         scope,
-        model=os.path.basename(os.path.normpath(scope.model))
-        if is_private_path(scope.model)
-        else scope.model,
+        model=_publishable(scope.model),
+        transcoders=_publishable(scope.transcoders),
         model_source="folder"
         if scope.model_source == "hub" and model_folder(claims)
         else scope.model_source,

@@ -40,6 +40,8 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     model: str = ""
     revision: Annotated[str, UNFROZEN] = ""  # a run fills it in
     model_source: Annotated[Literal["hub", "folder", "memory"], UNFROZEN] = "hub"
+    transcoders: str = ""  # a hub name or a folder, for claims about features
+    transcoders_revision: Annotated[str, UNFROZEN] = ""  # a run fills in a commit or a digest
     behaviour: str = ""
     metric: str = ""
     grain: str = ""
@@ -126,6 +128,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     columns: tuple[str, ...] = ()
     planned_pairs: dict[str, int] = {}  # by split, where the prompts are private
     stand_in: tuple[str, ...] = ()  # the strongest control, where no rival was named
+    opponents: tuple[str, ...] = ()  # the features from which controls were drawn
     curve_edges: tuple[int, ...] = ()
     unsound_columns: tuple[
         str, ...

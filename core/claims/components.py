@@ -19,13 +19,14 @@ class Kind(StrEnum):
     RESIDUAL = "residual stream"
     HEAD = "head"
     MLP = "block"
+    FEATURE = "feature"  # of a transcoder, which describes a block
     LOGITS = "logits"
 
 
 class Component(NamedTuple):
     kind: Kind
     layer: int = 0
-    head: int = 0
+    head: int = 0  # or a feature's number in its layer
     input: str | None = None  # q, k or v, where a head is a receiver
     position: Position | None = None
 
@@ -40,6 +41,7 @@ class Component(NamedTuple):
             Kind.RESIDUAL: f"resid.{self.layer}",
             Kind.HEAD: f"{self.layer}.{self.head}",
             Kind.MLP: f"mlp.{self.layer}",
+            Kind.FEATURE: f"f{self.layer}.{self.head}",
             Kind.LOGITS: "logits",
         }[self.kind]
         if self.input:
@@ -78,7 +80,8 @@ class ModelShape(NamedTuple):
         return found
 
     def require(self, component: Component) -> None:
-        if component.layer >= self.layers or component.head >= self.heads:
+        lacks_head = component.kind is Kind.HEAD and component.head >= self.heads
+        if component.layer >= self.layers or lacks_head:
             raise ReviewError(
                 f"{component.node} is out of range: the model has {self.layers} layers "
                 f"of {self.heads} heads, counted from 0"
@@ -93,7 +96,7 @@ def depth(component: Component, parallel: bool = False) -> float:
         return float("inf")
     if component.kind is Kind.RESIDUAL:
         return component.layer - 0.25
-    if component.kind is Kind.MLP and not parallel:
+    if component.kind in (Kind.MLP, Kind.FEATURE) and not parallel:
         return component.layer + 0.5
     return component.layer
 
@@ -101,6 +104,7 @@ def depth(component: Component, parallel: bool = False) -> float:
 _SPELLINGS = {
     Kind.HEAD: r"(?:a|l)?(\d{1,6})(?:\.h?|h)(\d{1,6})",
     Kind.MLP: r"(?:mlp|m)[. ]?(\d{1,6})",
+    Kind.FEATURE: r"(?:f|l(?=\d+f))(\d{1,6})[.f](\d{1,9})",
     Kind.RESIDUAL: r"resid\.(\d{1,6})",
     Kind.EMBEDDING: r"input",
     Kind.LOGITS: r"logits",
@@ -109,7 +113,10 @@ _SPELLINGS = {
 
 @lru_cache(maxsize=16384)
 def parse_component(text: str) -> Component:
-    """Reads `9.6`, `L9H6`, `a9.h6`, `mlp.8`, `m8`, `resid.6` and `logits`, with `<q>` and `@S2` after them."""
+    """Reads `9.6`, `L9H6`, `a9.h6`, `mlp.8`, `m8`, `f3.1207`, `L3F1207`, `resid.6` and `logits`.
+
+    `<q>` and `@S2` may follow.
+    """
     name, at, position = text.partition("@")
     name = name.strip().lower()
     head_input = None
@@ -124,7 +131,7 @@ def parse_component(text: str) -> Component:
             )
     raise ReviewError(
         f'{quote(text)} is not a head, as "9.6" or "9.6<q>", a block, as "mlp.8", '
-        'the residual stream, as "resid.6", or "logits"'
+        'a feature, as "f3.1207", the residual stream, as "resid.6", or "logits"'
     )
 
 

@@ -32,6 +32,11 @@ def describe(claim: "Claim") -> Description:
     scope = {key: redact(text) for key in SCOPE_KEYS if (text := getattr(claim.scope, key).strip())}
     if "model" in scope:
         scope["model"] += _MODEL_SOURCES.get(claim.scope.model_source, "")
+    if claim.scope.transcoders:
+        revision = claim.scope.transcoders_revision
+        origin = "the author's folder" if revision.startswith("sha256:") else "revision"
+        pinned = f" ({origin} {revision})" if revision else ""
+        scope["transcoders"] = redact(claim.scope.transcoders + pinned)
     if claim.scope.prepend_bos:
         scope["prepend_bos"] = "a beginning-of-text token goes before each prompt"
     parts: dict[str, str] = {}

@@ -30,6 +30,7 @@ class Run(StrEnum):
     ROUTE_ONLY = "route_only"
     ALL_BLOCKED = "all_blocked"
     READBACK = "readback"
+    WRITTEN = "written"
     RIVAL = "rival_denoise"
     JOINT = "joint_denoise"
     DOSE = "dose"

@@ -34,29 +34,38 @@ def replay(
     *,
     pairs: Path | None = None,
     model: Path | None = None,
+    transcoders: Path | None = None,
     sample: int | None = None,
     device: str = "auto",
     progress: Progress = quietly,
 ) -> Replay:
     """Measure every claim that has a table again, or only the one with this id, and compare every value."""
-    pairs_file, own_model = (None if path is None else os.fspath(path) for path in (pairs, model))
-    plan = plan_of_bundle(os.fspath(bundle), claim, pairs_file, own_model)
+    own = (None if path is None else os.fspath(path) for path in (pairs, model, transcoders))
+    plan = plan_of_bundle(os.fspath(bundle), claim, *own)
     return carry_out(plan, device, progress, sample)
 
 
 def plan_of_bundle(
-    path: str, claim: str | None, pairs: str | None, model: str | None
+    path: str,
+    claim: str | None,
+    pairs: str | None,
+    model: str | None,
+    transcoders: str | None = None,
 ) -> ReplayPlan:
     inspection = inspect_bundle(path, Options())
-    return plan_of_rows(inspection, rows_named(inspection, path, claim), pairs, model)
+    return plan_of_rows(inspection, rows_named(inspection, path, claim), pairs, model, transcoders)
 
 
 def plan_of_rows(
-    inspection: Inspection, rows: list[int], pairs: str | None, model: str | None
+    inspection: Inspection,
+    rows: list[int],
+    pairs: str | None,
+    model: str | None,
+    transcoders: str | None = None,
 ) -> ReplayPlan:
     """A plan says which models it would load, so that a reviewer can be asked first."""
     require_model_extra()
-    return plan_replay(inspection, rows, pairs, model)
+    return plan_replay(inspection, rows, pairs, model, transcoders)
 
 
 def carry_out(

@@ -1,7 +1,7 @@
 """A transformer's weights in one shape, whatever its family. Nothing here changes the model that they come from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from torch.nn import functional
 from ..claims.components import ModelShape
 from ..errors import ReviewError
 from ..privacy import quote
+from .features import LayerFeatures
 from .sizing import Sizes, sizes_for
 
 Function = Callable[[Tensor], Tensor]
@@ -76,6 +77,7 @@ class Architecture:
     unembedding: Tensor  # [vocabulary, model width]
     logit_cap: float | None
     sizes: Sizes
+    features: Mapping[int, LayerFeatures] = field(default_factory=dict)  # by layer
 
     def logits(self, final: Tensor) -> Tensor:
         return soft_capped(self.final_norm(final) @ self.unembedding.T, self.logit_cap)

@@ -4,7 +4,7 @@ A patched run starts at its first patched layer and token, and takes all that li
 unpatched run. Many patched runs go through the layers together.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import torch
@@ -14,10 +14,10 @@ from torch.nn import functional
 from ..claims.components import HEAD_INPUTS
 from .architecture import Layer
 from .batch import Batch, Past, Window, attend
+from .features import FEATURES, FeatureTaps, Tap
 
 RESIDUAL, HEAD_OUTPUT, BEFORE_MLP, MLP_INPUT, MLP_OUTPUT = "resid", "z", "mid", "mlp_in", "mlp_out"
 Site = tuple[int, str]  # a layer, and one of the names above or q, k or v
-Tap = Callable[[str, Tensor], Tensor]
 
 
 class Trace:
@@ -102,8 +102,9 @@ def unpatched(
         return values
 
     hidden = batch.architecture.embed(window.of(tokens), window.of(batch.positions))[None]
+    features = FeatureTaps(batch.architecture.features, window.of(batch.positions))
     while layer < (layers or batch.architecture.shape.layers):
-        hidden = _run_layer(layer, hidden, window, other_side, record)
+        hidden = _run_layer(layer, hidden, window, other_side, features.around(layer, record))
         layer += 1
     record(RESIDUAL, hidden[:, :, None])
     return Trace(batch, sites)
@@ -155,7 +156,10 @@ class _Patcher:
 
     def _written(self, name: str, values: Tensor) -> Tensor:
         """What a site adds to the residual stream. A norm after the heads sees all of them at once."""
-        layer = self.window.batch.architecture.layers[self.layer]
+        architecture = self.window.batch.architecture
+        if name == FEATURES:
+            return values[..., 0] @ architecture.features[self.layer].decoder.sum(1)
+        layer = architecture.layers[self.layer]
         return layer.written(layer.summed(values)) if name == HEAD_OUTPUT else values[:, 0]
 
 
@@ -174,12 +178,13 @@ def patched(
         together = order[start : start + at_once]
         patcher = _Patcher(base, window, [runs[run] for run in together], watched)
         hidden = finals.new_empty(0, len(window.rows), finals.shape[-1])
+        features = FeatureTaps(window.batch.architecture.features, window.of(base.batch.positions))
         for layer in range(first[together[0]], layers):
             joining = sum(first[run] == layer for run in together)
             if joining:
                 hidden = torch.cat([hidden, window.of(base.stream(layer)).expand(joining, -1, -1)])
             patcher.layer = layer
-            hidden = _run_layer(layer, hidden, window, base, patcher)
+            hidden = _run_layer(layer, hidden, window, base, features.around(layer, patcher))
         finals[together] = hidden[:, window.last] + patcher.direct
         seen |= patcher.seen
     return finals, seen

@@ -83,7 +83,7 @@ class StoredModel(Model):
     def __init__(self, source: ModelSource, device: str = "auto") -> None:
         self.source, self.name, self._device = source, source.name, _device(device)
         self._has_weights = False
-        with _loading(source):
+        with loading(source):
             self._folder = self._fetch(source.revision, "*.json", "*.txt", "*.model")
             path = os.path.join(self._folder, "config.json")
             self._refuse_unsupported(parse_object(read_file(path, limits.SMALL_FILE_BYTES), path))
@@ -119,7 +119,7 @@ class StoredModel(Model):
         return self._folder
 
     def prepare(self, progress: Progress) -> None:
-        with _loading(self.source):
+        with loading(self.source):
             refuse_too_large(self.name, self._whole_config, self._device)
             self._weights(_download_bar(progress))
 
@@ -134,7 +134,7 @@ class StoredModel(Model):
     @cached_property
     def _digest(self) -> str:
         hasher = hashlib.sha256()
-        with _loading(self.source):
+        with loading(self.source):
             folder = self._weights()
             for name in sorted(
                 {name for pattern in _DECISIVE_FILES for name in glob(pattern, root_dir=folder)}
@@ -148,7 +148,7 @@ class StoredModel(Model):
     @cached_property
     def network(self) -> Any:
         load: Any = transformers.AutoModelForCausalLM.from_pretrained
-        with _loading(self.source):
+        with loading(self.source):
             network, loaded = load(
                 self._weights(),
                 config=self._whole_config,
@@ -211,7 +211,7 @@ def _download_bar(progress: Progress) -> type:
 
 
 @contextmanager
-def _loading(source: ModelSource) -> Iterator[None]:
+def loading(source: ModelSource) -> Iterator[None]:
     """Quiet, and with every failure turned into a message. The caller's own settings come back afterwards."""
     verbosity, had_bars = (
         transformers.logging.get_verbosity(),
@@ -228,7 +228,7 @@ def _loading(source: ModelSource) -> Iterator[None]:
         if is_out_of_memory(error):
             raise ReviewError(OUT_OF_MEMORY) from None
         raise ReviewError(
-            f"the model {scrub(source.name)} cannot be loaded: {_cause(error, source)}"
+            f"the {source.noun} {scrub(source.name)} cannot be loaded: {_cause(error, source)}"
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)

@@ -1,5 +1,6 @@
 """Carries out the runs that protocols ask for, one batch of pairs at a time."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -27,6 +28,8 @@ from .engine import (
     patched,
     unpatched,
 )
+from .feature_runs import with_features, written_share
+from .features import FEATURES
 from .means import TemplateMeans, group_of, means_at_positions
 from .precision import exact_arithmetic
 from .runs import (
@@ -40,17 +43,24 @@ from .runs import (
     Reach,
     Readback,
     Source,
+    Written,
 )
 from .scoring import Scorer
 from .tokens import TokenPair
+from .transcoders import Transcoders
 from .wiring import Wiring, wiring_of
-from .worksheet import Worksheet
+from .worksheet import Worksheet, key_of
 
 Key = TypeVar("Key", bound=Hashable)
 Place = tuple[Site, Position | None]
 Scores = dict[tuple[int, Metric], Tensor]  # by run and metric
 
-_OUTPUT_SITES = {Kind.HEAD: HEAD_OUTPUT, Kind.MLP: MLP_OUTPUT, Kind.RESIDUAL: RESIDUAL}
+_OUTPUT_SITES = {
+    Kind.HEAD: HEAD_OUTPUT,
+    Kind.MLP: MLP_OUTPUT,
+    Kind.RESIDUAL: RESIDUAL,
+    Kind.FEATURE: FEATURES,
+}
 
 
 def measure_jobs(
@@ -59,6 +69,7 @@ def measure_jobs(
     split: Sequence[TokenPair],
     advance: Callable[[float], None],
     saved_in: str | None = None,
+    transcoders: Transcoders | None = None,
 ) -> dict[Key, NDArray[np.float64]]:
     """Each job's value for each pair of the split, or NaN for a pair that it leaves out.
 
@@ -69,13 +80,17 @@ def measure_jobs(
         ModelRun, int
     ] = {}  # a large circuit is slow to hash, so runs go by number from here on
     run_of = {key: numbers.setdefault(job.run, len(numbers)) for key, job in jobs.items()}
+    distinct = list(numbers)
+    if transcoders:
+        architecture, distinct = with_features(architecture, transcoders, distinct)
+        saved_in = saved_in and os.path.join(saved_in, key_of(transcoders.revision))
     sheet = Worksheet(list(jobs.values()), split, saved_in)
     results = dict(zip(jobs, sheet.values, strict=True))
     place_of = {pair.number: place for place, pair in enumerate(split)}
     parts = [(keys, pairs, {run_of[key] for key in keys}) for keys, pairs in _alike(jobs, split)]
     work = sum(len(pairs) * len(runs) for _, pairs, runs in parts)
     with exact_arithmetic(architecture.unembedding.device):
-        runner = _Runner(architecture, list(numbers), split)
+        runner = _Runner(architecture, distinct, split)
         for keys, pairs, runs in parts:
             metrics: dict[int, set[Metric]] = {run: set() for run in sorted(runs)}
             for key in keys:
@@ -113,11 +128,11 @@ def _places(components: Iterable[Component], reach: Reach) -> dict[Place, list[i
     """The heads meant at each site and position."""
     places: dict[Place, list[int]] = {}
     for component in dict.fromkeys(components):
-        name = (
-            (component.input or MLP_INPUT)
-            if reach is Reach.INPUT
-            else _OUTPUT_SITES[component.kind]
-        )
+        # A feature's input is one number, which alone decides its activation.
+        if reach is Reach.INPUT and component.kind is not Kind.FEATURE:
+            name = component.input or MLP_INPUT
+        else:
+            name = _OUTPUT_SITES[component.kind]
         places.setdefault(((component.layer, name), component.position), []).append(component.head)
     return places
 
@@ -209,6 +224,9 @@ class _BatchRunner:
             run = self.runner.runs[number]
             if isinstance(run, Readback):
                 values |= {(number, metric): self._readback(run) for metric in metrics[number]}
+            elif isinstance(run, Written):
+                share = written_share(run, self.sides[Source.CLEAN], self.sides[Source.CORRUPT])
+                values |= {(number, metric): share for metric in metrics[number]}
             elif not isinstance(run, PatchedRun):
                 finals[number] = self._circuit(self.runner.wirings[number], run.baseline)
             elif not any(patch.components for patch in run.patches):

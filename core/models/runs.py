@@ -61,6 +61,13 @@ class Readback:
 
 
 @dataclass(frozen=True)
+class Written:
+    """How much of these features' change between the prompts the blocks really make. It is a share."""
+
+    features: tuple[Component, ...]
+
+
+@dataclass(frozen=True)
 class EdgeRun:
     """The clean prompt, with every edge but these at its baseline; or for a knockout, with only these."""
 
@@ -77,7 +84,7 @@ class ComponentRun:
     baseline: Baseline = Baseline.RESAMPLE
 
 
-ModelRun = PatchedRun | Readback | EdgeRun | ComponentRun
+ModelRun = PatchedRun | Readback | Written | EdgeRun | ComponentRun
 CLEAN_RUN = PatchedRun(Source.CLEAN)
 CORRUPT_RUN = PatchedRun(Source.CORRUPT)
 
@@ -86,3 +93,11 @@ class Job(NamedTuple):
     run: ModelRun
     metric: Metric
     pairs: frozenset[int] | None = None  # by their numbers; None for all
+
+
+class FeatureSearch(NamedTuple):
+    """Asks for live features at the layers and positions of these, from which to draw controls."""
+
+    features: tuple[Component, ...]
+    taken: frozenset[Component]  # without positions; these are passed over
+    spare: int  # how many more than `features` has at each layer and position

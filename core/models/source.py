@@ -13,10 +13,11 @@ class ModelSource(NamedTuple):
     name: str
     revision: str = ""
     is_folder: bool = False
+    noun: str = "model"  # or "transcoders", which are found in the same way
 
     def __str__(self) -> str:
         if self.is_folder:
-            return f"the model in the folder {self.name}"
+            return f"the {self.noun} in the folder {self.name}"
         return f"{redact(self.name)} from the Hugging Face hub, revision {redact(self.revision) or 'main'}"
 
 

@@ -11,7 +11,7 @@ from ..claims.components import Position
 from ..errors import ReviewError
 from ..evidence.measurements import Condition, Floats, Measurements
 from ..evidence.subgraph import Subgraph
-from ..models.runs import Job
+from ..models.runs import FeatureSearch, Job
 from .passport import Passport
 from .thresholds import CONTROL_PAIRS
 
@@ -63,6 +63,10 @@ class Protocol(Generic[Kind]):
     def recomputed(self, study: Study[Kind]) -> Record:
         """The record, with all that follows from the claim and the model's shape. A replay compares that."""
         return study.record
+
+    def feature_search(self, study: Study[Kind]) -> FeatureSearch | None:
+        """What it finds goes on the record as `opponents`, before the survey."""
+        return None
 
     def survey(
         self, study: Study[Kind], graded: Sequence[int], measure: Callable[[Jobs], Values]

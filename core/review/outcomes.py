@@ -72,6 +72,8 @@ def _folder(study: "Study[Any]") -> str:
         if name not in (*_SCOPE_KEYS, *_ROUTE_KEYS, *_NOT_MEASURED)
     }
     rest["metric"] = known_metric(rest["metric"] or Metric.LOGIT_DIFFERENCE)
+    if study.claim.scope.transcoders:
+        rest["transcoders_revision"] = study.claim.scope.transcoders_revision
     if rest != {"metric": Metric.LOGIT_DIFFERENCE}:
         key.append(rest)
     return state_path("replays", sha256(json.dumps(key, sort_keys=True).encode())[-64:])
@@ -88,6 +90,7 @@ def _path(inspection: Inspection, study: "Study[Any]") -> str:
             record.stand_in,
             record.curve_edges,
             record.unsound_columns,
+            *record.opponents,
         )
         digest = sha256(
             json.dumps([digest, confirmed, frozen_fields(study.claim).get("baseline")]).encode()

@@ -24,6 +24,7 @@ class ReplayModel(NamedTuple):
     source: ModelSource
     digest: str | None  # recorded for a model folder
     is_unconfirmed: bool  # the reviewer has named a model, and nothing shows that it is the claim's
+    transcoders: ModelSource | None = None
 
 
 class Recorded(NamedTuple):
@@ -41,7 +42,11 @@ class ReplayPlan(NamedTuple):
 
     @property
     def models(self) -> list[ModelSource]:
-        return list(dict.fromkeys(claim.model.source for claim in self.claims))
+        """With their transcoders."""
+        named = (
+            each for claim in self.claims for each in (claim.model.source, claim.model.transcoders)
+        )
+        return list(dict.fromkeys(filter(None, named)))
 
 
 def rows_named(inspection: Inspection, path: str, claim_id: str | None) -> list[int]:
@@ -65,9 +70,13 @@ def rows_named(inspection: Inspection, path: str, claim_id: str | None) -> list[
 
 
 def plan_replay(
-    inspection: Inspection, rows: list[int], pairs_file: str | None, model: str | None
+    inspection: Inspection,
+    rows: list[int],
+    pairs_file: str | None,
+    model: str | None,
+    transcoders: str | None = None,
 ) -> ReplayPlan:
-    """`pairs_file` and `model` are the reviewer's own, in place of the bundle's."""
+    """`pairs_file`, `model` and `transcoders` are the reviewer's own, in place of the bundle's."""
     claims: list[Recorded] = []
     for number in rows:
         name, study = (
@@ -85,9 +94,10 @@ def plan_replay(
             measurable_metric(scope.metric)
             same_scope = (each.prompts for each in claims if each.study.claim.scope == scope)
             prompts = next(same_scope, None) or _prompts(inspection, scope, pairs_file)
-            claims.append(
-                Recorded(number, name, study, table, prompts, _model(inspection, scope, model))
-            )
+            source = _model(inspection, scope, model)
+            if scope.transcoders:
+                source = _with_transcoders(source, inspection, scope, transcoders)
+            claims.append(Recorded(number, name, study, table, prompts, source))
         except ReviewError as error:
             raise ReviewError(f"claim {quote(name)} cannot be replayed: {error}") from None
     return ReplayPlan(inspection, claims)
@@ -112,15 +122,35 @@ def _model(inspection: Inspection, scope: Scope, own: str | None) -> ReplayModel
         )
     if not is_folder:
         return ReplayModel(ModelSource(scope.model, scope.revision), None, is_unconfirmed=False)
-    assert inspection.folder
-    root = inspection.folder.root
-    folder = next(
-        filter(os.path.isdir, (scope.model, os.path.join(os.path.dirname(root), scope.model))), None
-    )
-    if folder is None or is_inside(folder, root):
+    folder = _folder_near(inspection, scope.model)
+    if folder is None:
         raise ReviewError(
             f"it was measured on a model folder, {quote(scope.model)}; name your copy with --model"
         )
     return ReplayModel(
         ModelSource(folder, scope.revision, is_folder=True), digest, is_unconfirmed=False
     )
+
+
+def _with_transcoders(
+    model: ReplayModel, inspection: Inspection, scope: Scope, own: str | None
+) -> ReplayModel:
+    revision = scope.transcoders_revision
+    is_folder = revision.startswith("sha256:")
+    if own and not is_folder:  # there is no digest to hold them to
+        source = ModelSource(own, "", os.path.isdir(own), "transcoders")
+        return model._replace(transcoders=source, is_unconfirmed=True)
+    name = (own or _folder_near(inspection, scope.transcoders)) if is_folder else scope.transcoders
+    if name is None:
+        raise ReviewError(
+            f"its transcoders were a folder, {quote(scope.transcoders)}; name your copy with --transcoders"
+        )
+    return model._replace(transcoders=ModelSource(name, revision, is_folder, "transcoders"))
+
+
+def _folder_near(inspection: Inspection, name: str) -> str | None:
+    """Here, or beside the bundle. What a bundle holds is never loaded."""
+    assert inspection.folder
+    root = inspection.folder.root
+    folder = next(filter(os.path.isdir, (name, os.path.join(os.path.dirname(root), name))), None)
+    return None if folder is None or is_inside(folder, root) else folder

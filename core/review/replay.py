@@ -14,6 +14,7 @@ from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
 from ..models.loading import StoredModel
 from ..models.runs import Progress
+from ..models.transcoders import Transcoders
 from ..privacy import quote, redact
 from .outcomes import (
     TOLERANCE,
@@ -64,8 +65,9 @@ def _sound(claim: Recorded) -> Measurements:
 
 
 def _experiment(claims: list[Recorded], device: str, plan: ReplayPlan) -> Experiment:
-    source, digest, _ = claims[0].model
+    source, digest, _, features = claims[0].model
     model = StoredModel(source, device)
+    transcoders = Transcoders(features, model) if features else None
     studies = []
     for claim in claims:
         if _pairs_by_id(claim).keys().isdisjoint(claim.table.labels[PAIR_ID]):
@@ -80,7 +82,13 @@ def _experiment(claims: list[Recorded], device: str, plan: ReplayPlan) -> Experi
             else claim.study.claim
         )
         studies.append(replace(claim.study, claim=stated))
-    experiment = Experiment(model, claims[0].prompts, studies, plan.inspection.judgement.rows_at[0])
+    experiment = Experiment(
+        model,
+        claims[0].prompts,
+        studies,
+        plan.inspection.judgement.rows_at[0],
+        transcoders=transcoders,
+    )
     if digest and model.digest() != digest:
         raise InputError(
             source.name,
@@ -129,6 +137,12 @@ def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
         yield Difference(
             "the curve's edges", "all", str(recorded.curve_edges), str(found.curve_edges)
         )
+    if recorded.opponents != found.opponents:
+        then, now = set(recorded.opponents), set(found.opponents)
+        lost, gained = (
+            redact(" ".join(sorted(each)[:8])) or "none" for each in (then - now, now - then)
+        )
+        yield Difference("the features drawn as controls", "all", lost, gained)
     if recorded.measured and recorded.unsound_columns:
         yield Difference("the record", "all", "columns set aside", "none")
 

@@ -22,7 +22,9 @@ class ReplayDialog(Dialog):
 
     def __init__(self, inspection: Inspection, row: int, settings: Settings) -> None:
         """Raises `ReviewError` if the row cannot be replayed."""
-        self._plan = plan_of_rows(inspection, [row], settings.pairs, settings.model)
+        self._plan = plan_of_rows(
+            inspection, [row], settings.pairs, settings.model, settings.transcoders
+        )
         super().__init__()
         self._device = settings.device
         self._row_name = inspection.review.rows[row].replay_id
@@ -33,9 +35,12 @@ class ReplayDialog(Dialog):
         yield Lines(self._lines)
 
     def _lines(self, width: int) -> list[Line]:
-        claim, model = self._plan.claims[0], self._plan.models[0]
+        claim = self._plan.claims[0]
         pairs = [
-            ("loads", str(model) + ("" if model.is_folder else "; downloaded unless cached")),
+            *(
+                ("loads", str(model) + ("" if model.is_folder else "; downloaded unless cached"))
+                for model in self._plan.models
+            ),
             ("safety", "safetensors only, with no remote code"),
             (
                 "compares",

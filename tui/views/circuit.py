@@ -14,6 +14,7 @@ from .model_map import (
     LABEL_WIDTH,
     Grid,
     beside,
+    cell_of,
     first_that_fit,
     map_lines,
     note,
@@ -60,7 +61,8 @@ def edge_overview(wiring: Wiring, chosen_by_score: bool, width: int, height: int
 
 def node_counts(nodes: tuple[Component, ...]) -> str:
     kinds = Counter(node.kind for node in nodes)
-    counts = [counted(kinds[kind], kind.value) for kind in (Kind.HEAD, Kind.MLP) if kinds[kind]]
+    counted_kinds = (Kind.HEAD, Kind.MLP, Kind.FEATURE)
+    counts = [counted(kinds[kind], kind.value) for kind in counted_kinds if kinds[kind]]
     return " and ".join(counts) or "no head or block"
 
 
@@ -204,7 +206,7 @@ def _group_overview(circuit: Circuit, width: int) -> list[Line]:
     held: dict[Component, set[Cell]] = defaultdict(set)
     for name, members in circuit.groups.items():
         for member in members:
-            held[member.node].add(marks[name])
+            held[cell_of(member.node)].add(marks[name])
     cells = {node: min(found) if len(found) == 1 else ("+", STRONG) for node, found in held.items()}
 
     def legend(room: int) -> list[Line]:

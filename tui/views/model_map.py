@@ -16,6 +16,11 @@ _NARROWEST_CELL = 2
 _EMPTY = ("·", QUIET)
 
 
+def cell_of(node: Component) -> Component:
+    """A feature is drawn in its block."""
+    return Component(Kind.MLP, node.layer) if node.kind is Kind.FEATURE else node
+
+
 class Grid(NamedTuple):
     layers: int
     heads: int
@@ -27,7 +32,7 @@ class Grid(NamedTuple):
         for circuit in circuits:
             stated = cls(*circuit.shape[:2]) if circuit.shape else cls(circuit.layers or 1, 1)
             layers = max(layers, stated.layers, *(node.layer + 1 for node in circuit.nodes))
-            heads = max(heads, stated.heads, *(node.head + 1 for node in circuit.nodes))
+            heads = max(heads, stated.heads, *(cell_of(node).head + 1 for node in circuit.nodes))
         return cls(layers, heads)
 
     def cell_width(self, width: int, widest: int) -> int:

@@ -27,7 +27,9 @@ def parser() -> Parser:
 
 
 def run(arguments: Arguments) -> int:
-    plan = plan_of_bundle(arguments.bundle, arguments.row, arguments.pairs, arguments.model)
+    plan = plan_of_bundle(
+        arguments.bundle, arguments.row, arguments.pairs, arguments.model, arguments.transcoders
+    )
     for model in plan.models:
         complain(f"replaying on {model}")
     with model_progress() as progress:

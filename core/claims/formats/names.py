@@ -80,6 +80,8 @@ def _plain(text: str, name: str) -> End:
         component = parse_component(re.sub(r"[._]([qkv])$", r"<\1>", name))
     except ReviewError:
         raise _unknown(text) from None
+    if component.kind is Kind.FEATURE:
+        raise _unknown(text)
     return End(component, Role.INPUT if component.input else Role.EITHER)
 
 

@@ -11,10 +11,11 @@ from ...errors import ReviewError
 from ...evidence.measurements import DIRECTION_LABEL, Measurements, Run
 from ...evidence.node_kinds import LOGIT
 from ...evidence.subgraph import Link, Subgraph
+from ...models.runs import FeatureSearch
 from ..passport import Passport
 from ..protocol import Jobs, Protocol, Read, Study, Values
 from .grading import RouteGrading
-from .parts import Route, route_circuit
+from .parts import Route, features_of, route_circuit
 from .runs import route_jobs, strongest_control
 
 _COMPONENTS = "components"  # a kind of node in a drawing
@@ -38,6 +39,9 @@ class RouteProtocol(Protocol[RouteClaim]):
 
     def check_structure(self, study: Study[RouteClaim]) -> None:
         Route.of(study).check(study.record.shape)
+        for feature in features_of(study.circuit.components):
+            if not study.claim.scope.transcoders:
+                raise ReviewError(f"{feature.node} is a feature, so [scope] needs `transcoders`")
 
     def departures(self, study: Study[RouteClaim], table: Measurements) -> Iterator[str]:
         if study.claim.doses != table.doses:
@@ -49,6 +53,9 @@ class RouteProtocol(Protocol[RouteClaim]):
         route = Route.of(study)
         route.require_measurable()
         return {each.position for each in study.circuit.components if each.position is not None}
+
+    def feature_search(self, study: Study[RouteClaim]) -> FeatureSearch | None:
+        return Route.of(study).feature_search()
 
     def survey(
         self, study: Study[RouteClaim], graded: Sequence[int], measure: Callable[[Jobs], Values]

@@ -1,13 +1,15 @@
 """A route's components, each with its input and its position."""
 
 import random
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...claims.circuit import Circuit
 from ...claims.claim import RouteClaim
 from ...claims.components import LOGITS, Component, Kind, ModelShape, depth, parse_component
 from ...errors import ReviewError
+from ...models.runs import FeatureSearch
 from .. import thresholds
 from ..protocol import Study
 
@@ -45,9 +47,13 @@ def at_position(names: Iterable[str], claim: RouteClaim) -> Components:
     return tuple(dict.fromkeys(components))
 
 
+def features_of(components: Iterable[Component]) -> Components:
+    return tuple(each for each in components if each.kind is Kind.FEATURE)
+
+
 class Route(NamedTuple):
     candidate: Components
-    receivers: Components  # heads and blocks
+    receivers: Components  # heads, blocks and features
     reaches_logits: bool  # the logits are a receiver too
     rival: Components
 
@@ -67,17 +73,24 @@ class Route(NamedTuple):
     def is_residual(self) -> bool:
         return any(each.kind is Kind.RESIDUAL for each in self.candidate)
 
+    @property
+    def features(self) -> Components:
+        """Of the candidate."""
+        return features_of(self.candidate)
+
     def check(self, shape: ModelShape | None) -> None:
         for component in (*self.candidate, *self.rival):
             if component.kind in (Kind.EMBEDDING, Kind.LOGITS) or component.input:
                 raise ReviewError(
-                    f"{component} cannot be patched: name a head, a block or the residual stream"
+                    f"{component} cannot be patched: name a head, a block, a feature or the residual stream"
                 )
         for receiver in self.receivers:
-            if receiver.kind not in (Kind.HEAD, Kind.MLP):
+            if receiver.kind not in (Kind.HEAD, Kind.MLP, Kind.FEATURE):
                 raise ReviewError(
-                    f"{receiver.node} cannot be a receiver: name a head, a block or the logits"
+                    f"{receiver.node} cannot be a receiver: name a head, a block, a feature or the logits"
                 )
+        for role in (self.candidate, self.receivers):
+            _refuse_feature_with_its_block(role)
         if self.is_residual and self.reaches_logits:
             raise ReviewError(
                 "the residual stream has no direct edge to the logits, so they cannot be its receiver"
@@ -103,13 +116,19 @@ class Route(NamedTuple):
                 )
 
     def candidate_cap(self, shape: ModelShape | None) -> int:
+        return _cap_with_features(self.candidate, self._candidate_cap(shape))
+
+    def receiver_cap(self, shape: ModelShape | None) -> int:
+        return _cap_with_features(self.receivers, self._receiver_cap(shape))
+
+    def _candidate_cap(self, shape: ModelShape | None) -> int:
         if shape is None:
             return thresholds.MAX_COMPONENTS_UNKNOWN_MODEL
         return max(
             int(shape.component_count * thresholds.MAX_CANDIDATE_SHARE), thresholds.NEVER_TOO_MANY
         )
 
-    def receiver_cap(self, shape: ModelShape | None) -> int:
+    def _receiver_cap(self, shape: ModelShape | None) -> int:
         """Counted from the last candidate that all receivers read, so that adding an early one buys no room."""
         if shape is None:
             return thresholds.MAX_RECEIVERS_UNKNOWN_MODEL
@@ -121,23 +140,37 @@ class Route(NamedTuple):
         later = sum(depth(each, shape.parallel) > start for each in shape.components())
         return max(int(later * thresholds.MAX_RECEIVER_SHARE), thresholds.NEVER_TOO_MANY)
 
-    def controls(self, shape: ModelShape) -> list[Components]:
-        """Candidates of the same size and kinds, from the same or nearby layers. None where the model has too few."""
+    def feature_search(self) -> FeatureSearch | None:
+        taken = frozenset(each.node for each in features_of(self.candidate + self.receivers))
+        return (
+            FeatureSearch(self.features, taken, thresholds.CONTROLS - 1) if self.features else None
+        )
+
+    def controls(self, shape: ModelShape, opponents: Components = ()) -> list[Components]:
+        """Candidates of the same size and kinds, from the same or nearby layers. None where the model has too few.
+
+        A feature is swapped for one of the `opponents` at its position.
+        """
         nodes = sorted({each.node for each in self.candidate})
         taken = {*nodes, *(each.node for each in self.receivers)}
         free = [each for each in shape.components() if each not in taken]
-        if self.is_residual or any(
-            _count(free, kind) < _count(nodes, kind) for kind in (Kind.HEAD, Kind.MLP)
-        ):
+        plain = [each for each in nodes if each.kind is not Kind.FEATURE]
+        draws = [_Draw(plain, free, _LEAST_CHOICE), *_feature_draws(self.features, opponents)]
+        if self.is_residual or not all(draw.is_possible for draw in draws):
             return []
         chance = random.Random(
             " ".join(map(str, nodes))
         )  # so that rewording a claim cannot redraw them
         distinct: dict[frozenset[Component], Components] = {}
         for _ in range(_DRAWS_TRIED):
-            swaps = _drawn(nodes, free, chance)
+            swaps: dict[Component, Component] = {}
+            for draw in draws:
+                swaps |= draw.swaps(chance)
             control = tuple(
-                swaps[each.node]._replace(position=each.position) for each in self.candidate
+                swaps[each if each.kind is Kind.FEATURE else each.node]._replace(
+                    position=each.position
+                )
+                for each in self.candidate
             )
             distinct.setdefault(frozenset(control), control)
             if len(distinct) == thresholds.CONTROLS:
@@ -146,21 +179,48 @@ class Route(NamedTuple):
         return [found[number % len(found)] for number in range(thresholds.CONTROLS)]
 
 
-def _count(components: Iterable[Component], kind: Kind) -> int:
-    return sum(each.kind is kind for each in components)
+def _refuse_feature_with_its_block(components: Components) -> None:
+    blocks = {each.node for each in components if each.kind is Kind.MLP}
+    for feature in features_of(components):
+        block = Component(Kind.MLP, feature.layer)
+        if block in blocks:
+            raise ReviewError(f"{feature.node} is part of {block}: name one or the other")
 
 
-def _drawn(
-    nodes: list[Component], free: list[Component], chance: random.Random
-) -> dict[Component, Component]:
-    """For each node another of its kind, from the nearest layers that leave a choice."""
-    swaps: dict[Component, Component] = {}
-    for node in chance.sample(nodes, len(nodes)):
-        used = set(swaps.values())
-        pool = [each for each in free if each.kind is node.kind and each not in used]
-        distances = sorted(abs(each.layer - node.layer) for each in pool)
-        reach = distances[:_LEAST_CHOICE][-1]
-        swaps[node] = chance.choice(
-            [each for each in pool if abs(each.layer - node.layer) <= reach]
-        )
-    return swaps
+def _cap_with_features(components: Components, usual: int) -> int:
+    """Features are small, so more of them fit. They make no room for more heads or blocks."""
+    others = {each.node for each in components if each.kind is not Kind.FEATURE}
+    if not features_of(components) or len(others) > usual:
+        return usual
+    return max(thresholds.MAX_FEATURES, len(others) + 1)
+
+
+class _Draw(NamedTuple):
+    own: list[Component]
+    free: list[Component]
+    least_choice: int
+
+    @property
+    def is_possible(self) -> bool:
+        return Counter(each.kind for each in self.own) <= Counter(each.kind for each in self.free)
+
+    def swaps(self, chance: random.Random) -> dict[Component, Component]:
+        """For each component another of its kind, from the nearest layers that leave a choice."""
+        swaps: dict[Component, Component] = {}
+        for own in chance.sample(self.own, len(self.own)):
+            used = set(swaps.values())
+            pool = [each for each in self.free if each.kind is own.kind and each not in used]
+            distances = sorted(abs(each.layer - own.layer) for each in pool)
+            reach = distances[: self.least_choice][-1]
+            swaps[own] = chance.choice(
+                [each for each in pool if abs(each.layer - own.layer) <= reach]
+            )
+        return swaps
+
+
+def _feature_draws(features: Components, opponents: Components) -> Iterator[_Draw]:
+    """One for each position. They are sorted, so that no order in a file can redraw them."""
+    for position in sorted({each.position for each in features}, key=str):
+        own = sorted(each for each in features if each.position == position)
+        free = sorted(each for each in opponents if each.position == position)
+        yield _Draw(own, free, thresholds.CONTROLS)

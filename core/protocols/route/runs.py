@@ -18,9 +18,10 @@ from ...models.runs import (
     Reach,
     Readback,
     Source,
+    Written,
 )
 from ..protocol import Jobs, Study, Values, control_sample
-from .parts import Components, Route
+from .parts import Components, Route, at_position
 
 SECOND_METRIC = "kl"
 
@@ -33,6 +34,8 @@ def route_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
         jobs[Condition(Run.READBACK)] = Job(
             Readback(_patching(study.claim, route.candidate), route.receivers), metric
         )
+    if route.features:
+        jobs[Condition(Run.WRITTEN)] = Job(Written(route.features), metric)
     if metric is not Metric.KL_DIVERGENCE:
         for condition, run in runs.items():
             jobs[condition._replace(metric=SECOND_METRIC)] = Job(run, Metric.KL_DIVERGENCE)
@@ -63,7 +66,8 @@ def strongest_control(
 
 
 def _controls(study: Study[RouteClaim]) -> list[Components]:
-    return Route.of(study).controls(study.record.shape) if study.record.shape else []
+    opponents = at_position(study.record.opponents, study.claim)
+    return Route.of(study).controls(study.record.shape, opponents) if study.record.shape else []
 
 
 def _control_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:

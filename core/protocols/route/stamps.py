@@ -11,6 +11,7 @@ from ...privacy import redact
 from .. import criteria, thresholds
 from ..criteria import ABOVE_ZERO, at_least, at_most, compared, required
 from ..passport import Criterion, Stamp
+from .features import really_written
 from .figures import LOSS_RUNS, RIVAL_MARGIN, RouteFigures
 
 _HALF_DOSE = Condition(Run.DOSE, 0.5).column
@@ -28,6 +29,7 @@ def contribution(figures: RouteFigures) -> Iterator[Criterion]:
         figures.sign,
         advice,
     )
+    yield from really_written(figures)
     if figures.is_opposite():
         advice = 'If they work against the answer, claim that, with `effect = "suppresses"`; or the other way round.'
         yield required(Stamp.CONTRIBUTION, "the effect", "has the claimed sign", False, advice)
