@@ -4,13 +4,14 @@ import random
 import tempfile
 from pathlib import Path
 
-from . import bundles, console, evidence, experiments
+from . import bundles, console, evidence, experiments, features
 
 PARTS = {
     "check": bundles.run,
     "evidence": evidence.run,
     "console": console.run,
     "experiments": experiments.run,
+    "features": features.run,
 }
 
 parser = argparse.ArgumentParser(
@@ -23,6 +24,9 @@ parser.add_argument(
 )
 parser.add_argument(
     "--transformer-lens", metavar="PYTHON", help="an interpreter that has transformer_lens"
+)
+parser.add_argument(
+    "--circuit-tracer", metavar="PYTHON", help="an interpreter that has circuit_tracer"
 )
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--runs", type=int, default=5, help="of each timing; the median is reported")
