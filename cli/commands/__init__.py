@@ -4,6 +4,7 @@ COMMANDS = {
     "audit": "test whether a whole circuit carries a task, on its model",
     "sign": "approve or reject a bundle",
     "reply": "answer a rejection",
+    "diff": "show how the claims of two bundles differ",
     "verify": "check that trusted reviewers approve these very bytes",
     "report": "write one page about bundles, for a reader without this tool",
     "explain": "say what a finding's code means, and how to fix it",

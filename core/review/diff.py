@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..jsonio import Json, finite, strings
+from ..jsonio import Json, finite, objects, strings
 from ..privacy import redact
 from ..storage import sha256
+from ..wording import counted
 from .check import Inspection
 from .result import RowReview
 
@@ -155,6 +156,8 @@ def _snapshot(row: RowReview, entry: Json) -> ClaimSnapshot:
 
 def _plectis_parts(entry: Json) -> dict[str, str]:
     parts = {"features": " ".join(map(redact, strings(entry.get("sparse_feature_ids"))))}
+    graph = _digest([entry.get("graph_nodes"), entry.get("graph_edges")])
+    parts["graph"] = f"{counted(len(objects(entry.get('graph_edges'))), 'edge')}, {_short(graph)}"
     for key in _PLECTIS_LABELS:
         if isinstance(entry.get(key), str):
             parts[key] = redact(entry[key])
@@ -223,8 +226,11 @@ def _changed_fields(old: ClaimSnapshot, new: ClaimSnapshot) -> tuple[FieldChange
 
 
 def _digest_change(name: str, old: str, new: str) -> FieldChange:
-    shown = len("sha256:") + 12
-    return FieldChange(Section.OTHER, name, redact(old)[:shown], new[:shown])
+    return FieldChange(Section.OTHER, name, _short(redact(old)), _short(new))
+
+
+def _short(digest: str) -> str:
+    return digest[: len("sha256:") + 12]
 
 
 def _differences(old: _Fields, new: _Fields) -> tuple[FieldChange, ...]:

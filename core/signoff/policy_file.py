@@ -58,7 +58,7 @@ def _path(value: object) -> str:
 
 def _count(value: object) -> int:
     if type(value) is not int or value < 1:
-        raise ReviewError("give a whole number of 1 or more")
+        raise ReviewError("give a whole number of 1 or more, without quotes")
     return value
 
 

@@ -8,18 +8,20 @@ from ..review.diff import ChangeKind, ClaimChange, ClaimSnapshot, changes, snaps
 from ..review.result import RowReview
 from .drafts import Draft, load_draft
 from .record import RowRecord
-from .types import History, Signoff
+from .types import History, Signoff, Trust
 
 
 def last_look(history: History, reviewer: str) -> Signoff | None:
     """The sign-off to show changes against: this reviewer's latest, or else anyone's.
 
-    Where the signers are known, only a record that counts will do. Anyone could write an
-    unsigned one that makes a changed claim look as if it had been reviewed.
+    Where the signers are known, only a trusted record will do. Anyone could write
+    another that makes a changed claim look as if it had been reviewed.
     """
-    heeded = [each for each in history.signoffs if history.heeds(each)]
-    own = [each for each in heeded if each.said.reviewer == reviewer]
-    return next(iter(own or heeded), None)
+    believed = list(history.signoffs)
+    if history.knows_signers:
+        believed = [each for each in believed if each.trust is Trust.TRUSTED]
+    own = [each for each in believed if each.said.reviewer == reviewer]
+    return next(iter(own or believed), None)
 
 
 def changes_since(signoff: Signoff, inspection: Inspection) -> list[ClaimChange]:
