@@ -1,15 +1,18 @@
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+import yaml
 
 from circuit_review.core.review.outcomes import ReplayStatus
 from circuit_review.core.signoff.identity import own_name
 from circuit_review.core.signoff.policy import POLICY_NAME, load_policy
 
-from .support import TOKEN
+from .support import COMMAND, ROOT, TOKEN
 from .team import BUNDLE
+from .test_docs import blocks
 
 
 def test_verify_needs_no_flag_and_no_flag_loosens_the_policy(team):
@@ -146,3 +149,37 @@ def test_a_check_without_a_policy_loads_no_parser(bundle):
         f"sys.exit(main(['--check', {str(bundle)!r}]) or 'tomllib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("service", ["github", "gitlab"])
+def test_the_recipes_take_the_rules_from_the_default_branch(team, home, service):
+    github, gitlab, _ = map(yaml.safe_load, blocks(ROOT / "docs/ci.md", "yaml"))
+    steps = {
+        "github": [step.get("run", "") for step in github["jobs"]["review"]["steps"]],
+        "gitlab": gitlab["circuits"]["script"],
+    }
+    script = "\n".join(step for step in steps[service] if not step.startswith("pip "))
+    environment = os.environ | {
+        "PATH": f"{os.path.dirname(COMMAND)}:{os.environ['PATH']}",
+        **dict.fromkeys(("BRANCH", "CI_DEFAULT_BRANCH"), "main"),
+        **dict.fromkeys(("RUNNER_TEMP", "TMPDIR"), str(home)),
+    }
+
+    def run(commands):
+        return subprocess.run(
+            ["sh", "-ec", commands], env=environment, capture_output=True, text=True
+        )
+
+    set_up = f"""git init -q -b main; git add {POLICY_NAME} allowed_signers
+    git -c user.name=t -c user.email=t@example.org commit -qm rules; git remote add origin ."""
+    assert run(set_up).returncode == 0
+    with open("allowed_signers", "a") as signers:
+        signers.write(f"author {team.keys['author'].with_suffix('.pub').read_text()}")
+    team.set_policy("approvals = 1")
+    team.sign("author")
+    team.sign("ann")
+    assert team.verify().status == 0
+    done = run(script)
+    assert done.returncode == 1 and "2 trusted approvals of these bytes, and has 1" in done.stdout
+    team.sign("bob")
+    assert run(script).returncode == 0
