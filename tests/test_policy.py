@@ -63,6 +63,14 @@ def test_the_policy_is_found_from_a_subfolder_and_from_outside(team, cli, home, 
     assert done.status == 2 and "name one with --policy" in done.err
 
 
+def test_the_policy_is_found_from_a_folder_that_is_gone(team, cli, monkeypatch):
+    team.set_policy('min_level = "stable"')
+    os.mkdir("gone")
+    monkeypatch.chdir("gone")
+    (team.root / "gone").rmdir()
+    assert cli("--check", team.bundle).status == 1
+
+
 def test_a_folder_or_a_submodule_cannot_bring_its_own_policy(team):
     team.sign("ann")
     (team.root / "bundles" / POLICY_NAME).write_text('allowed_signers = "../allowed_signers"')

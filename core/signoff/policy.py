@@ -40,7 +40,11 @@ class PolicySearch(NamedTuple):
 
 def find_policy(paths: Iterable[str]) -> PolicySearch:
     """The policy of the repository that holds the current folder, or else of the one with `paths`."""
+    here = _current_folder()
     ignored: dict[str, None] = {}
+
+    def shown(file: str) -> str:
+        return os.path.relpath(file) if here else file
 
     def nearest(folders: Iterable[str]) -> str | None:
         for folder in folders:
@@ -49,17 +53,16 @@ def find_policy(paths: Iterable[str]) -> PolicySearch:
                 continue
             if not lies_in_bundle(file):
                 return file
-            ignored[os.path.relpath(file)] = None
+            ignored[shown(file)] = None
         return None
 
-    here = os.getcwd()
-    own = nearest(list(_repository_roots(here)) or [here])
+    own = nearest(list(_repository_roots(here)) or [here]) if here else None
     found = {own}
     for path in paths:
         # A repository nested in ours, such as a submodule, cannot bring rules of its own.
         if not own or not is_inside(path, os.path.dirname(own)):
             found.add(nearest(_repository_roots(os.path.realpath(path))))
-    files = sorted(os.path.relpath(file) for file in found if file)
+    files = sorted(shown(file) for file in found if file)
     if len(files) > 1:
         raise ReviewError(f"both {files[0]} and {files[1]} could apply; name one with --policy")
     return PolicySearch(files[0] if files else None, list(ignored))
@@ -85,6 +88,13 @@ def lies_in_bundle(file: str) -> bool:
         os.path.dirname(os.path.realpath(file)),
     }
     return any(_is_whole_bundle(folder) for parent in parents for folder in _upwards(parent))
+
+
+def _current_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # it was removed, as a bundle's folder is when it is packed again
+        return None
 
 
 def _is_whole_bundle(folder: str) -> bool:
