@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 import circuit_review
 from benchmarks import inputs
 from circuit_review.core.claims.circuit import Circuit
+from circuit_review.core.claims.components import Component, Kind
 from circuit_review.core.gates.judgement import JudgedRow
 from circuit_review.core.protocols.protocol import Study
 from circuit_review.core.report import document as doc
@@ -165,11 +166,21 @@ def test_a_large_circuit_is_drawn_by_its_strongest_edges():
     assert f"{len(edges)} edges, of which the strongest 80" in fragment([drawing])
 
 
+@pytest.mark.parametrize("kind", Kind)
+def test_every_kind_of_component_has_a_place_on_the_map(kind):
+    row = JudgedRow(0, "c")
+    members = (Component(Kind.HEAD, 1, 2), Component(kind, 3, 1207))
+    row.study = Study(None, Circuit(groups={"both": members}))
+    drawing = drawing_of(row)
+    assert len({(cell.column, cell.row) for cell in drawing.nodes}) == len(drawing.nodes) > 0
+    assert str(members[1]) in fragment([drawing])
+
+
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6), st.none() | st.floats(-9, 9))))
 def test_any_graph_is_drawn_with_no_two_nodes_in_one_place(links):
     nodes = [doc.Node(str(number), "") for number in range(7)]
     drawn = fragment([doc.GraphDrawing(nodes, [doc.Arrow(*link) for link in links], "")])
-    assert len({*re.findall(r'<rect x="([\d.]+)" y="([\d.]+)"', drawn)}) == 7
+    assert len({*re.findall(r'<rect x="([\d.]+)" y="([\d.]+)" width="168"', drawn)}) == 7
 
 
 @given(st.lists(st.floats(-1e300, 1e300)))

@@ -103,7 +103,7 @@ def passport_blocks(passport: "Passport") -> list[Block]:
     else:
         mark = Mark(passport.level, Tone.UNPROVEN)
     facts = Facts([("Level", mark), *passport_facts(passport), *_bounds(passport.claim)])
-    sections = [*passport_sections(passport), *_scope(passport.claim, passport)]
+    sections = [*passport_sections(passport), *_scope(passport.claim)]
     return [*_wording(passport.claim), facts, *sections]
 
 
@@ -233,7 +233,7 @@ def _claim(subject: Subject, number: int, extent: Extent, anchor: str) -> Sectio
     facts += [*_bounds(row.claim), *_graph_facts(row)]
     blocks: list[Block] = [*_wording(row.claim), Facts(facts)]
     if extent.has_details:
-        blocks += [*details, *_scope(row.claim, row.passport)]
+        blocks += [*details, *_scope(row.claim)]
     return Section(["Claim ", Code(row.replay_id)], blocks, anchor)
 
 
@@ -259,12 +259,9 @@ def _graph_facts(row: RowReview) -> Iterator[tuple[str, Text]]:
         yield "Remarks", " ".join(row.remarks)
 
 
-def _scope(claim: Description | None, passport: "Passport | None") -> Iterator[Section]:
+def _scope(claim: Description | None) -> Iterator[Section]:
     if claim:
-        parts = dict(claim.parts)
-        if "exclusions" in parts and (passport is None or passport.has_private_labels):
-            parts["exclusions"] = "Some pairs are left out. Their ids are withheld."
-        stated = [*claim.scope.items(), *parts.items()]
+        stated = [*claim.scope.items(), *claim.parts.items()]
         entries: list[tuple[str, Text]] = [(key.replace("_", " "), text) for key, text in stated]
         entries.append(("claim digest", Code(claim.digest)))
         yield Section("Scope", [Facts(entries)], is_detail=True)
@@ -281,7 +278,7 @@ def _how_to_replay(subject: Subject) -> Section:
     digest = Code(review.bundle_digest or "")
     blocks: list[Block] = [
         Paragraph(
-            ["With the bundle's folder and circuit-review, check it again. It must print ", digest]
+            ["With the bundle's folder and circuit-review, check it again. It must print the digest ", digest]
         ),
         Commands([check]),
     ]

@@ -58,10 +58,9 @@ def graph_picture(graph: GraphDrawing) -> str:
             (x0, y0), (x1, y1) = points[(len(points) - 1) // 2], points[len(points) // 2]
             if len(points) > 2:
                 x1, y1 = x0, y0
-            weights.append(label(f"{arrow.weight:.3g}", (x0 + x1) / 2, (y0 + y1) / 2 + 6, fill=INK))
-    halo = element("g", *weights, stroke="#fff", stroke_width=4, paint_order="stroke")
+            weights.append(_tag(f"{arrow.weight:.3g}", (x0 + x1) / 2, (y0 + y1) / 2 + 2, "#fff"))
     boxes = [_box(node, *centre((place, -1))) for place, node in enumerate(graph.nodes)]
-    return picture(width, top * _STOREY + _BOX_HEIGHT + 4, graph.caption, *lines, *boxes, halo)
+    return picture(width, top * _STOREY + _BOX_HEIGHT + 4, graph.caption, *lines, *boxes, *weights)
 
 
 def _storeys(graph: GraphDrawing) -> list[int]:
@@ -221,7 +220,10 @@ def _edge(circuit: CircuitDrawing, arrow: Arrow, share: float) -> str:
 
 
 def _cell(cell: Cell, fill: str, ink: str) -> str:
-    x, y = _middle(cell.column, cell.row)
-    width = 6 * len(cell.name) + 10
-    frame = element("rect", x=x - width / 2, y=y - 9, width=width, height=18, rx=4, fill=fill)
-    return frame + label(cell.name, x, y + 4, fill=ink)
+    return _tag(cell.name, *_middle(cell.column, cell.row), fill, ink)
+
+
+def _tag(text: str, x: float, y: float, fill: str, ink: str = INK) -> str:
+    width = 6 * len(text) + 10
+    frame = element("rect", x=x - width / 2, y=y - 8, width=width, height=16, rx=4, fill=fill)
+    return frame + label(text, x, y + 4, fill=ink)

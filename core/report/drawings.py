@@ -59,8 +59,8 @@ def _node(graph: Subgraph, name: str | None) -> Node:
 
 def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
     edges = sorted(circuit.edges, key=lambda edge: -abs(circuit.scores.get(edge, 0)))[:_MOST_EDGES]
-    ends = [end.node for edge in edges for end in edge]
-    nodes = list(dict.fromkeys([*circuit.nodes, *ends]))
+    ends = [end for edge in edges for end in edge]
+    nodes = list(dict.fromkeys(map(_on_map, [*circuit.nodes, *ends])))
     heads = _axis((node.head for node in nodes if node.kind is Kind.HEAD), shape and shape.heads)
     layers = _axis((node.layer for node in circuit.nodes), shape and shape.layers)
     rows = [*(f"head {head}" for head in heads), "MLP"]
@@ -70,7 +70,7 @@ def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
     groups: dict[Component, int] = {}
     for number, members in enumerate(circuit.groups.values()):
         for member in members:
-            groups.setdefault(member.node, number)
+            groups.setdefault(_on_map(member), number)
 
     def cell(node: Component) -> Cell:
         if node.kind in (Kind.EMBEDDING, Kind.LOGITS):
@@ -81,7 +81,7 @@ def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
 
     places = {node: place for place, node in enumerate(nodes)}
     arrows = [
-        Arrow(places[edge.source.node], places[edge.target.node], circuit.scores.get(edge))
+        Arrow(places[_on_map(edge.source)], places[_on_map(edge.target)], circuit.scores.get(edge))
         for edge in edges
     ]
     legend = [
@@ -89,6 +89,11 @@ def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
         for name, members in circuit.groups.items()
     ]
     return CircuitDrawing(columns, rows, [*map(cell, nodes)], arrows, legend, _caption(circuit))
+
+
+def _on_map(component: Component) -> Component:
+    """A feature is drawn as the block that it describes."""
+    return Component(Kind.MLP, component.layer) if component.kind is Kind.FEATURE else component.node
 
 
 def _axis(used: Iterable[int], length: int | None) -> list[int]:
