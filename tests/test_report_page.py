@@ -19,6 +19,7 @@ from benchmarks import inputs
 from circuit_review.core.claims.circuit import Circuit
 from circuit_review.core.claims.components import Component, Kind
 from circuit_review.core.gates.judgement import JudgedRow
+from circuit_review.core.protocols.passport import Curve, Point
 from circuit_review.core.protocols.protocol import Study
 from circuit_review.core.report import document as doc
 from circuit_review.core.report.drawings import drawing_of
@@ -231,3 +232,12 @@ def test_a_claim_full_of_markup_stays_text_in_a_real_browser(copy, report, tmp_p
     assert "<title>Review of &lt;img src=x&gt;</title>" in dom
     assert unescape(re.search('<p class="claim">(.*?)</p>', dom)[1]) == MARKUP
     assert MARKUP in unescape("".join(re.findall("<svg.*</svg>", dom)))
+
+
+def test_a_logarithmic_curve_spaces_its_decades_evenly_and_keeps_intervals_whole():
+    points = tuple(Point(size, 0.5, (-3, 7)) for size in (10, 100, 1000))
+    drawn = fragment([doc.CurvePlot(Curve("Size", "", "edges", points, is_logarithmic=True))])
+    first, second, third = map(float, re.findall(r'<circle cx="([\d.]+)"', drawn))
+    assert second - first == pytest.approx(third - second, abs=0.02)
+    whiskers = re.findall(r" (\S+)h8h-4V(\S+)h-4", drawn)
+    assert len(whiskers) == 3 and all(0 <= float(end) <= 200 for end in whiskers[0])

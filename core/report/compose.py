@@ -278,7 +278,10 @@ def _how_to_replay(subject: Subject) -> Section:
     digest = Code(review.bundle_digest or "")
     blocks: list[Block] = [
         Paragraph(
-            ["With the bundle's folder and circuit-review, check it again. It must print the digest ", digest]
+            [
+                "With the bundle's folder and circuit-review, check it again. It must print the digest ",
+                digest,
+            ]
         ),
         Commands([check]),
     ]

@@ -93,7 +93,9 @@ def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
 
 def _on_map(component: Component) -> Component:
     """A feature is drawn as the block that it describes."""
-    return Component(Kind.MLP, component.layer) if component.kind is Kind.FEATURE else component.node
+    return (
+        Component(Kind.MLP, component.layer) if component.kind is Kind.FEATURE else component.node
+    )
 
 
 def _axis(used: Iterable[int], length: int | None) -> list[int]:
