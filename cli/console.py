@@ -122,7 +122,10 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         from circuit_review.tui.app import run_console
         from circuit_review.tui.screens.queue import QueueScreen
 
-        return run_console(lambda: QueueScreen(queue, settings), needs_ascii())
+        from .demo import TOUR
+
+        leading = TOUR if arguments.demo else ()
+        return run_console(lambda: QueueScreen(queue, settings, leading), needs_ascii())
 
 
 def _open_file(path: str) -> int:

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 
 from circuit_review.core.storage import PACKAGE_ROOT
 
+# Real claims come first, and then the examples of each way to fail.
+TOUR = ("gpt2-26-heads", "gpt2-ioi", "gpt2-wrong-claim", "synthetic-graph", "toy")
+
 
 @contextmanager
 def scratch_copy() -> Iterator[str]:
@@ -15,8 +18,7 @@ def scratch_copy() -> Iterator[str]:
         yield shutil.copytree(
             os.path.join(PACKAGE_ROOT, "fixtures", "bundles"),
             os.path.join(scratch, "demo"),
-            ignore=shutil.ignore_patterns(
-                "__pycache__"
-            ),  # pip compiles the bundles' source modules
+            # pip compiles the bundles' source modules.
+            ignore=shutil.ignore_patterns("__pycache__"),
             copy_function=shutil.copyfile,
         )

@@ -37,6 +37,8 @@ class ClaimPreview(NamedTuple):
     level_text: str
     doubt: str
     tone: Tone
+    limits: str = ""
+    path: tuple[str, ...] = ()  # the strongest one, which is what a Plectis row claims
 
 
 class Entry(NamedTuple):
@@ -106,7 +108,17 @@ def _history(path: str, review: Review, store: Store) -> History:
 def _preview(row: RowReview) -> ClaimPreview:
     wording = row.claim.wording if row.claim else ""
     model = row.claim.scope.get("model", "") if row.claim else ""
-    return ClaimPreview(row.replay_id, wording, model, row.level_text, row.doubt, row.tone)
+    limits = row.claim.limits if row.claim else ""
+    return ClaimPreview(
+        row.replay_id,
+        wording,
+        model,
+        row.level_text,
+        row.doubt,
+        row.tone,
+        limits,
+        row.strongest_path,
+    )
 
 
 def queue_entry(

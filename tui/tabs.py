@@ -6,19 +6,21 @@ from functools import cached_property
 from circuit_review.core.gates.plectis.toy import ToyRun
 
 from .opened import Opened
+from .views.changes import changed_files, revision_lines
 from .views.claim import claim_lines, detail_lines
 from .views.fields import field_lines
 from .views.files import cited_page, sources_page
 from .views.gates import findings_page, passed_lines, self_test_lines
-from .views.lines import QUIET, WARN, Line, Page, page, wrap
+from .views.lines import QUIET, WARN, Line, Page, heading, page, wrap
 from .views.row_graph import RowGraph
-from .views.signoffs import signoff_lines
+from .views.signoffs import objection_lines, signoff_lines, thread_lines
 from .views.toy import toy_page
 from .views.walk import Walk
 
 
 class Tab(StrEnum):
     CLAIM = "Claim"
+    CHANGES = "Changes"
     GATES = "Gates"
     DRAWING = "Graph"
     PASSPORT = "Passport"
@@ -63,6 +65,7 @@ class RowTabs:
         passport = self.review.passport if self.review else None
         applies = {
             Tab.CLAIM: self.review,
+            Tab.CHANGES: self.opened.revision,
             Tab.GATES: True,
             Tab.DRAWING: self.circuit or (self.judged and self.judged.subgraph),
             Tab.PASSPORT: passport,
@@ -79,6 +82,8 @@ class RowTabs:
     def title(self, tab: str) -> str:
         if tab == Tab.GATES and self.findings:
             return f"Findings {len(self.findings)}"
+        if tab == Tab.CHANGES and self.opened.revision and self.opened.revision.changes:
+            return f"{tab} {len(self.opened.revision.changes)}"
         if tab == Tab.SIGNOFFS:
             return f"{tab} {len(self.opened.signoffs)}"
         if tab == Tab.DRAWING and not self.graph and self.review and self.review.claim:
@@ -91,8 +96,9 @@ class RowTabs:
         """`tab` is one of `present`."""
         review, judgement = self.inspection.review, self.inspection.judgement
         if tab == Tab.SIGNOFFS:
-            opened = self.opened
-            return page(signoff_lines(opened.signoffs, review, opened.knows_signers, width))
+            return page(list(signoff_lines(self.opened.signoffs, width)))
+        if tab == Tab.CHANGES:
+            return page(self._changes(width))
         if tab == Tab.SOURCES:
             return sources_page(judgement.modules, width)
         if tab == Tab.SELF_TEST:
@@ -128,7 +134,24 @@ class RowTabs:
         )
 
     def summary(self, width: int, height: int) -> list[Line]:
-        return [] if self.number is None else claim_lines(self.opened, self.number, width, height)
+        if self.number is None or self.review is None:
+            return []
+        objections = objection_lines(self.opened.signoffs, self.review.replay_id, width)
+        return [
+            *objections,
+            *claim_lines(self.opened, self.number, width, height - len(objections)),
+        ]
+
+    def _changes(self, width: int) -> list[Line]:
+        assert self.opened.revision
+        threads = [thread for thread in self.opened.signoffs.threads if thread.stands]
+        return [
+            *revision_lines(self.opened, self.number, width),
+            *thread_lines(threads, width),
+            [],
+            heading("Files", width),
+            *changed_files(self.opened.revision.since, width),
+        ]
 
     def _drawing(self, walk: Walk | None, width: int, height: int) -> list[Line]:
         assert self.review and self.judged

@@ -1,7 +1,7 @@
 """What a reviewer can do with one bundle."""
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.signoff.drafts import load_draft, save_draft
+from circuit_review.core.signoff.drafts import Draft, save_draft
 
 from ..tabs import Tab
 from .base import LAST, MOVES, key
@@ -16,11 +16,15 @@ class BundleScreen(BundleRows):
     ABOUT = (
         "Green ● means that the evidence supports the claim. Amber ○ means that it is well formed,"
         " but no evidence shows it. Red ✗ means that a gate fails, or that it is not supported."
+        " In the table, ~ marks a changed claim, + a new one and * your note."
         " The keys 1 to 9 show the tab at that place."
     )
     BINDINGS = [
         key("space", "switch_unit", "Switch the toy unit off or on", "switch unit"),
         key("s", "sign", "Sign off: approve or reject the bundle", "sign"),
+        key("d", "change(1)", "Go to the next changed claim", "next change"),
+        key("D", "change(-1)", "Go to the previous changed claim"),
+        key("a", "reply", "Answer the rejections that stand", "reply"),
         key("n", "problem(1)", "Go to the next failing row", "next problem"),
         key("N", "problem(-1)", "Go to the previous failing row"),
         *TAB_KEYS,
@@ -46,6 +50,8 @@ class BundleScreen(BundleRows):
         needs = {
             "switch_unit": self.tab == Tab.TOY,
             "explore": tabs and row and (row.graph or tabs.circuit),
+            "change": tabs and tabs.opened.revision and tabs.opened.revision.by_row,
+            "reply": tabs and tabs.inspection.folder and tabs.opened.signoffs.rejections,
             "files": Tab.FILES in self.present_tabs(),
             "replay": row and row.has_table,
             "problem": tabs and tabs.inspection.review.findings,
@@ -68,6 +74,12 @@ class BundleScreen(BundleRows):
         self.table.seek(self.shown, direction, lambda number: rows[number].failed_gates)
         self.selection_moved()
         self.turn_to(Tab.GATES)
+
+    def action_change(self, direction: int) -> None:
+        assert self.tabs
+        self.table.seek(self.shown, direction, self.tabs.opened.change_of)
+        self.selection_moved()
+        self.turn_to(Tab.CHANGES)
 
     def action_filter(self) -> None:
         self.only_failing = not self.only_failing
@@ -196,10 +208,25 @@ class BundleScreen(BundleRows):
             elif isinstance(result, str) and not self.is_first:
                 self.dismiss(result)
             elif isinstance(result, str):
-                self.draft = load_draft(self.path)
+                self.draft = Draft(row_notes=self.draft.row_notes)
                 self.reload(then=lambda: self._show_signoffs(result))
 
         dialog = SignDialog(self.path, self.tabs.opened, self.draft, self.settings)
+        self.app.push_screen(dialog, finished)
+
+    def action_reply(self) -> None:
+        from .reply import ReplyDialog
+
+        assert self.tabs
+
+        def finished(result: object) -> None:
+            if isinstance(result, ReviewError):
+                self.complain(result)
+            elif isinstance(result, str):
+                self.reload(then=lambda: self._show_signoffs(result))
+
+        claim = self.tabs.review.replay_id if self.tabs.review else None
+        dialog = ReplyDialog(self.path, self.tabs.opened.signoffs, claim, self.settings)
         self.app.push_screen(dialog, finished)
 
     def _show_signoffs(self, message: str) -> None:

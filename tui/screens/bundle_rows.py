@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.privacy import scrub
 from circuit_review.core.review.result import RowReview
-from circuit_review.core.signoff.drafts import load_draft
+from circuit_review.core.signoff.drafts import Draft, load_draft
+from circuit_review.core.signoff.progress import count_approvals
 from circuit_review.core.signoff.state import signoff_state
 from circuit_review.core.watch import BUSY_SHARE, POLL_SECONDS, fingerprint
 
 from ..opened import Opened, open_bundle
 from ..settings import Settings
 from ..tabs import RowTabs, Tab
+from ..views.changes import MARKS
 from ..views.lines import BAD, QUIET, STRONG, WARN, Line, Page, heading, line, page, wrap
-from ..views.verdicts import RowTable, folder_name, header_lines, signoff_word
+from ..views.verdicts import RowTable, folder_name, header_lines, review_word
 from ..views.walk import Walk, Walkable
 from .dialogs import Dialog
 from .tabbed import TabbedScreen
@@ -29,16 +31,14 @@ class BundleRows(TabbedScreen):
         super().__init__()
         self.path = path
         self.settings = settings
-        self.draft = load_draft(path)
+        self.draft = Draft()
         self.tabs: RowTabs | None = None
         self.shown: list[int] = []
         self.only_failing = False
         self.switched_off: set[int] = set()
         self._loads = 0
         self._header: dict[int, list[Line]] = {}  # by width; it takes a pass over every row
-        if self.draft.is_started:
-            notice += " Your unfinished review is restored."
-        self._notice = (notice.strip(), STRONG)
+        self._notice = (notice, STRONG)
 
     def on_mount(self) -> None:
         self.reload(then=self._watch)
@@ -60,16 +60,29 @@ class BundleRows(TabbedScreen):
 
     def _show(self, opened: Opened) -> None:
         before, review = self.tabs, opened.inspection.review
-        if before:
-            name = before.review.replay_id if before.review else None
-            wanted = (n for n, row in enumerate(review.rows) if row.replay_id == name)
-        else:
-            wanted = (n for n, row in enumerate(review.rows) if row.failed_gates)
-        self.tabs = RowTabs(opened, next(wanted, None))
+        self.tabs = RowTabs(opened, self._row_to_show(opened))
         self._header.clear()
         self.apply_search()
-        if before and review.bundle_digest != before.inspection.review.bundle_digest:
+        if before is None:
+            self._begin(opened)
+        elif review.bundle_digest != before.inspection.review.bundle_digest:
             self._files_changed()
+
+    def _row_to_show(self, opened: Opened) -> int | None:
+        """The one that was selected; at first, one that has changed or else one that fails."""
+        rows = opened.inspection.review.rows
+        if self.tabs:
+            name = self.tabs.review.replay_id if self.tabs.review else None
+            return next((place for place, row in enumerate(rows) if row.replay_id == name), None)
+        if opened.revision and opened.revision.by_row:
+            return min(opened.revision.by_row)
+        return next((place for place, row in enumerate(rows) if row.failed_gates), None)
+
+    def _begin(self, opened: Opened) -> None:
+        self.draft = opened.draft
+        self.turn_to(Tab.CHANGES)
+        if load_draft(self.path).is_started:
+            self.tell(f"{self._notice[0]} Your unfinished review is restored.".strip())
 
     def _files_changed(self) -> None:
         self.switched_off.clear()
@@ -134,7 +147,10 @@ class BundleRows(TabbedScreen):
             return [line(" ", (name, STRONG), ("  checking…", QUIET))]
         if width not in self._header:
             opened = self.tabs.opened
-            signoff = signoff_word(signoff_state(opened.signoffs))
+            history = opened.signoffs
+            approvals = count_approvals(history, self.settings.policy)
+            rejected_by = [each.reviewer for each in history.threads if each.stands]
+            signoff = review_word(signoff_state(history), approvals, [*dict.fromkeys(rejected_by)])
             lines = header_lines(name, opened.inspection.review, signoff, width)
             if opened.failed_replays:
                 text = f" ✗ model replay failed: {', '.join(opened.failed_replays)}"
@@ -164,7 +180,9 @@ class BundleRows(TabbedScreen):
     def _row_line(self, table: RowTable, number: int) -> Line:
         assert self.tabs
         row = self.tabs.inspection.review.rows[number]
-        return table.row(row, "*" if row.replay_id in self.draft.row_notes else "")
+        change = self.tabs.opened.change_of(number)
+        marks = MARKS[change.kind] if change else ""
+        return table.row(row, marks + ("*" if row.replay_id in self.draft.row_notes else ""))
 
     def aside_page(self, width: int, height: int) -> Page:
         """On a wide screen the claim, its gates and its drawing stay in view beside any tab."""

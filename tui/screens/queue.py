@@ -1,6 +1,7 @@
 """Every bundle below some folders, with those that need a reviewer first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 from textual.app import ComposeResult
@@ -8,38 +9,45 @@ from textual.app import ComposeResult
 from circuit_review.core.claims.levels import level_rank
 from circuit_review.core.queue import CHECKING, Entry, Queue
 from circuit_review.core.review.result import Status
+from circuit_review.core.signoff.progress import Turn
 
 from ..settings import Settings
-from ..views.lines import QUIET, Line, Page, line, page
-from ..views.queue import QueueTable, bundle_name, preview_lines, progress_line
+from ..views.lines import QUIET, Line, Page, heading, line, page
+from ..views.queue import QueueTable, bundle_name, progress_line, turn_title
+from ..views.queue_preview import preview_lines
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 from .base import LAST, MOVES, key
 from .full import FullScreen
 
+_BY_TURN = "turn"
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
-    "attention": lambda entry: (entry.urgency, entry.path),
+    _BY_TURN: lambda entry: (entry.urgency, entry.path),
     "name": lambda entry: entry.path,
     "level": lambda entry: (-level_rank(entry.level), entry.path),
     "sign-off": lambda entry: (entry.signoff, entry.path),
 }
 _FILTERS: dict[str, Callable[[Entry], bool]] = {
     "all": lambda entry: True,
-    "undecided": lambda entry: entry.needs_attention,
+    "mine": lambda entry: entry.needs_me,
     "failing": lambda entry: entry.status not in (Status.PASS, CHECKING),
     "passing": lambda entry: entry.status == Status.PASS,
     "decided": lambda entry: entry.is_decided,
 }
+_AROUND_THE_LIST = 7  # lines: the header, the titles, the headings and the footer
 _GATHER_SECONDS = 0.2  # results that arrive together are drawn together
 
 
 class QueueScreen(FullScreen):
-    ABOUT = "A bundle is undecided until someone rejects these claims, or approves these bytes while they pass."
+    ABOUT = (
+        "Bundles that need you come first. Green ● means that the evidence supports every claim."
+        " Amber ○ means well formed, with no evidence. Red ✗ means blocked or not supported."
+    )
     BINDINGS = [
         key("enter,right,l", "open", "Review the bundle", "review"),
         key("n", "problem(1)", "Go to the next failing or stale bundle", "next problem"),
         key("N", "problem(-1)", "Go to the previous failing or stale bundle"),
-        key("slash", "search", "Search by name, gate, level or sign-off", "search"),
+        key("slash", "search", "Search by name, wording, gate, level or sign-off", "search"),
         key("f", "filter", "Show " + ", then ".join(_FILTERS), "filter"),
         key("o", "order", "Sort by " + ", then ".join(_ORDERS), "sort"),
         key("y", "copy", "Copy the bundle's path", "copy"),
@@ -48,13 +56,18 @@ class QueueScreen(FullScreen):
         *LAST,
     ]
 
-    def __init__(self, queue: Queue, settings: Settings) -> None:
+    def __init__(self, queue: Queue, settings: Settings, leading: Sequence[str] = ()) -> None:
+        """`leading` names bundles that stand, in this order, before others of the same turn."""
         super().__init__()
+        self._leading = leading
         self.queue, self.settings = queue, settings
         self.entries: dict[str, Entry] = {}
         self.shown: list[Entry] = []
-        self.order, self.filter = "attention", "all"
+        self.order, self.filter = _BY_TURN, "all"
         self.pane = Pane(self._table_page)
+        self.pane.follows_cursor = True
+        self._lines: list[Entry | Turn] = []  # the shown bundles, under their headings
+        self._stops: list[int] = []
         self._header: tuple[int, Line] = (0, [])
         self._longest_name = 0
         self._is_gathering = self._has_moved = False
@@ -81,8 +94,10 @@ class QueueScreen(FullScreen):
             self.redraw()
 
     def _take(self, entries: list[Entry]) -> None:
-        self.entries |= {entry.path: entry for entry in entries}
-        self.entries = {path: entry for path, entry in self.entries.items() if not entry.is_gone}
+        for entry in entries:
+            self.entries[entry.path] = entry
+            if entry.is_gone:
+                del self.entries[entry.path]
         self._longest_name = max(
             [self._longest_name, *(len(self._name_of(entry)) for entry in entries)]
         )
@@ -99,30 +114,38 @@ class QueueScreen(FullScreen):
     def apply_search(self) -> None:
         """Once the reviewer has chosen a bundle, the cursor stays on it however the list moves."""
         kept = self.selected.path if self.selected and self._has_moved else None
-        self.shown = sorted(
-            filter(_FILTERS[self.filter], self.entries.values()), key=_ORDERS[self.order]
-        )
+        shown = filter(_FILTERS[self.filter], self.entries.values())
+        self.shown = sorted(shown, key=_ORDERS[self.order])
+        if self._leading and self.order == _BY_TURN:
+            self.shown.sort(key=self._leading_place)
         if self.query_text:
             self.shown = [entry for entry in self.shown if self.query_text in self._searched(entry)]
-        self.pane.cursor = next(
-            (place for place, entry in enumerate(self.shown) if entry.path == kept), 0
-        )
+        paths = [entry.path for entry in self.shown]
+        self.pane.cursor = paths.index(kept) if kept in paths else 0
+        self._lines = []
+        for turn, entries in groupby(self.shown, lambda entry: entry.turn):
+            if self.order == _BY_TURN:
+                self._lines.append(turn)
+            self._lines += entries
+        self._stops = [place for place, each in enumerate(self._lines) if isinstance(each, Entry)]
+
+    def _leading_place(self, entry: Entry) -> tuple[int, int]:
+        name = self._name_of(entry)
+        place = self._leading.index(name) if name in self._leading else len(self._leading)
+        return list(Turn).index(entry.turn), place
 
     def _searched(self, entry: Entry) -> str:
-        return " ".join(
-            (
-                self._name_of(entry),
-                entry.status,
-                *entry.failing_gates,
-                entry.level_text,
-                entry.signoff,
-            )
-        ).lower()
+        words = [self._name_of(entry), entry.status, entry.level_text, entry.signoff, entry.turn]
+        words += [*entry.failing_gates, *entry.approvals.names, *entry.rejected_by]
+        return " ".join([*words, *(claim.wording for claim in entry.claims)]).lower()
 
     def _header_lines(self, width: int) -> list[Line]:
         if self._header[0] != width:
-            self._header = width, progress_line(self.entries.values(), width)
-        search = f', matching "{self.query_text}"' * bool(self.query_text)
+            progress = progress_line(self.entries.values(), self.settings.reviewer, width)
+            self._header = width, progress
+        if (self.filter, self.order, self.query_text) == ("all", _BY_TURN, ""):
+            return [self._header[1]]
+        search = f', matching "{self.query_text}"' if self.query_text else ""
         return [self._header[1], line((f" showing {self.filter}{search}, by {self.order}", QUIET))]
 
     def _table_page(self, width: int, height: int) -> Page:
@@ -132,18 +155,23 @@ class QueueScreen(FullScreen):
                 "No bundle matches; esc shows them all." if self.entries else "Looking for bundles…"
             )
             return page([line((hint, QUIET))], head=[table.head()])
-        return Page(
-            len(shown),
-            lambda n: table.row(shown[n], self._name_of(shown[n])),
-            range(len(shown)),
-            [table.head()],
-        )
+
+        def line_at(place: int) -> Line:
+            item = self._lines[place]
+            if isinstance(item, Turn):
+                return heading(turn_title(item), width)
+            return table.row(item, self._name_of(item))
+
+        return Page(len(self._lines), line_at, self._stops, [table.head()])
 
     def _preview_lines(self, width: int) -> list[Line]:
-        entry, height = self.selected, self.app.size.height // 4
+        """It takes a third of the screen, and whatever a short list leaves."""
+        screen = self.app.size.height
+        height = max(screen // 3, screen - len(self.entries) - _AROUND_THE_LIST)
+        entry = self.selected
         self.queue.favourite = entry.path if entry else None
-        lines = preview_lines(entry, self._name_of(entry), width - 2) if entry else []
-        return [line(" ", each) for each in [*lines, *[[]] * height][:height]]
+        lines = preview_lines(entry, self._name_of(entry), width - 3, height) if entry else []
+        return [line("  ", each) for each in [*lines, *[[]] * height][:height]]
 
     def action_move(self, steps: int) -> None:
         self._has_moved = True
@@ -161,7 +189,7 @@ class QueueScreen(FullScreen):
 
     def action_problem(self, direction: int) -> None:
         if not self._seek(direction, lambda entry: entry.has_problem):
-            self.tell("No undecided bundle in this list has a problem.")
+            self.tell("No bundle in this list has a problem that needs you.")
 
     def action_filter(self) -> None:
         self.filter = _after(self.filter, list(_FILTERS))
@@ -191,15 +219,10 @@ class QueueScreen(FullScreen):
             self.in_background(
                 lambda: self.queue.check_now(entry.path), lambda fresh: self._take([fresh])
             )
-            if self._seek(
-                1,
-                lambda other: (
-                    other.needs_attention and other.can_be_signed and other.path != entry.path
-                ),
-            ):
+            if self._seek(1, lambda other: other.needs_me and other.path != entry.path):
                 self.action_open(f"{signed} This is the next bundle.")
             else:
-                self.tell(f"{signed} No other bundle here awaits a decision.")
+                self.tell(f"{signed} No other bundle here needs you.")
 
         self._has_moved = True
         self.app.push_screen(BundleScreen(entry.path, self.settings, notice), closed)

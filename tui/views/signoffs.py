@@ -1,50 +1,72 @@
-"""A bundle's sign-offs, and what has changed since a stale one."""
+"""A bundle's sign-offs, and the thread under each rejection."""
 
 import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
-from circuit_review.core.privacy import redact, scrub
-from circuit_review.core.review.result import Review
-from circuit_review.core.signoff.changes import Change, moved_verdicts
-from circuit_review.core.signoff.types import History, Signoff, Trust
-from circuit_review.core.wording import counted
+from circuit_review.core.privacy import scrub
+from circuit_review.core.review.diff import ClaimChange
+from circuit_review.core.signoff.types import History, Reply, Signoff, Thread, Trust
 
-from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, facts, safe, wrap
+from .changes import change_lines, changed_files
+from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, clip, facts, line, safe, wrap
 
 _MOST_LISTED = 30
 _LABEL_WIDTH = 11
 _PARAGRAPH = 1000  # `wrap` cuts a very long text short, and a rejection's note must be seen whole
 
 
-def signoff_lines(history: History, review: Review, knows_signers: bool, width: int) -> list[Line]:
-    if not history:
-        return wrap("Nobody has signed this bundle. Press s to approve or reject it.", width)
-    lines: list[Line] = []
+def signoff_lines(history: History, width: int) -> Iterator[Line]:
     for record in history.damaged[:_MOST_LISTED]:
-        lines += wrap(record.headline, width, f"{STRONG} {BAD}")
+        yield from wrap(record.headline, width, f"{STRONG} {BAD}")
+    replies = {thread.rejection.file: thread.replies for thread in history.threads}
     for number, signoff in enumerate(history.signoffs):
         if number < _MOST_LISTED or signoff.stands:
-            lines += wrap(signoff.headline, width, f"{STRONG} {_colour(signoff)}")
-            lines += facts(
-                [*_changes(signoff, review), *_notes(signoff), *_origin(signoff)],
-                width,
-                _LABEL_WIDTH,
-            )
-    if not knows_signers and any(each.trust is Trust.UNTRUSTED for each in history.signoffs):
-        lines += wrap(
-            "Every key is untrusted until you name the trusted ones with --allowed-signers.",
-            width,
-            QUIET,
+            yield from _exchange(signoff, replies.get(signoff.file, ()), width)
+            yield from changed_files(signoff, width)
+            yield from facts(_origin(signoff), width, _LABEL_WIDTH)
+            yield []
+    is_untrusted = any(each.trust is Trust.UNTRUSTED for each in history.signoffs)
+    if is_untrusted and not history.knows_signers:
+        hint = (
+            "Every key is untrusted until the policy or --allowed-signers names the trusted ones."
         )
+        yield from wrap(hint, width, QUIET)
+
+
+def thread_lines(threads: Iterable[Thread], width: int) -> Iterator[Line]:
+    for thread in threads:
+        yield from ([], *_exchange(thread.rejection, thread.replies, width))
+
+
+def answer_lines(thread: Thread, changes: Sequence[ClaimChange], width: int) -> Iterator[Line]:
+    """What a reviewer must read before an approval ends this rejection."""
+    yield from thread_lines([thread], width)
+    yield from changed_files(thread.rejection, width)
+    yield from change_lines(changes, width)
+
+
+def objection_lines(history: History, claim: str | None, width: int) -> list[Line]:
+    """A line for each of the first rejections that stand, with its note on `claim` if it has one."""
+    lines = []
+    for thread in [each for each in history.threads if each.stands][:2]:
+        note = next((each.note for each in thread.claim_notes if each.row == claim), thread.note)
+        answered = " (answered)" if thread.is_answered else ""
+        text = f"Rejected by {thread.reviewer}{answered}: {' '.join(note.split())}"
+        lines.append(line((clip(text, width), BAD)))
     return lines
 
 
-def rejection_lines(rejections: list[Signoff], review: Review, width: int) -> list[Line]:
-    """What a reviewer must read before an approval ends these."""
-    lines: list[Line] = []
-    for rejection in rejections:
-        lines += [[], *wrap(rejection.headline, width, f"{STRONG} {BAD}")]
-        lines += facts([*_notes(rejection), *_changes(rejection, review)], width, _LABEL_WIDTH)
-    return lines
+def _exchange(signoff: Signoff, replies: Iterable[Reply], width: int) -> Iterator[Line]:
+    yield from wrap(signoff.headline, width, f"{STRONG} {_colour(signoff)}")
+    yield from facts((("  note", part) for part in _parts(signoff.notes)), width, _LABEL_WIDTH)
+    for reply in replies:
+        yield from wrap(f"{reply.headline}, {_minute(reply.time)}", width, ACCENT, "  → ")
+        for part in _parts(reply.note.splitlines()):
+            yield from wrap(part, width, lead=" " * _LABEL_WIDTH)
+
+
+def _parts(notes: Iterable[str]) -> list[str]:
+    return [part for note in notes for part in textwrap.wrap(note, _PARAGRAPH)]
 
 
 def _colour(signoff: Signoff) -> str:
@@ -53,34 +75,13 @@ def _colour(signoff: Signoff) -> str:
     return GOOD if signoff.stands and signoff.counts else WARN
 
 
-def _changes(signoff: Signoff, review: Review) -> list[tuple[str, str]]:
-    if signoff.is_current:
-        return []
-    files, rows = list(signoff.changes.items()), list(moved_verdicts(signoff.said, review).items())
-    details = [_file_change(path, change) for path, change in files[:_MOST_LISTED]]
-    if len(files) > _MOST_LISTED:
-        details.append(("", f"and {counted(len(files) - _MOST_LISTED, 'more file')}"))
-    details += [("  row", f"{name}: {move}") for name, move in rows[:_MOST_LISTED]]
-    details.append(
-        ("  rows", f"{counted(len(rows), 'verdict')} moved" if rows else "no verdict moved")
-    )
-    return details
+def _minute(time: str) -> str:
+    return scrub(time[:16]).replace("T", " ") + " UTC"
 
 
-def _file_change(path: str, change: Change) -> tuple[str, str]:
-    if change is Change.LINE_ENDS:
-        return "  changed", f"{redact(path)} (line ends only)"
-    return f"  {change}", redact(path)
-
-
-def _notes(signoff: Signoff) -> list[tuple[str, str]]:
-    return [("  note", part) for note in signoff.notes for part in textwrap.wrap(note, _PARAGRAPH)]
-
-
-def _origin(signoff: Signoff) -> list[tuple[str, str]]:
-    time = scrub(signoff.said.time[:19]).replace("T", " ")
-    details = [("  time", f"{time} UTC, by the signer's word"), ("  key", signoff.key or "none")]
+def _origin(signoff: Signoff) -> Iterator[tuple[str, str]]:
+    yield "  time", f"{_minute(signoff.said.time)}, by the signer's word"
+    yield "  key", signoff.key or "none"
     if signoff.distrust:
-        details.append(("  trust", signoff.distrust.reason))
-    details.append(("  replay", safe(signoff.said.model_replay)))
-    return details
+        yield "  trust", signoff.distrust.reason
+    yield "  replay", safe(signoff.said.model_replay)

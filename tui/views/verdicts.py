@@ -7,6 +7,7 @@ from circuit_review.core.claims.levels import Level
 from circuit_review.core.codes import GATES, PREFIX
 from circuit_review.core.privacy import scrub
 from circuit_review.core.review.result import Finding, Review, RowReview, Status, Tone
+from circuit_review.core.signoff.progress import Approvals
 from circuit_review.core.signoff.state import SignoffState
 
 from .lines import BAD, GOOD, QUIET, STRONG, WARN, Line, clip, fit, line, spread, width_of, wrap
@@ -58,12 +59,26 @@ def badge(review: Review, room: int) -> tuple[str, str]:
     return f" {text} ", f"reverse {STRONG} {colour}"
 
 
-def signoff_word(state: SignoffState) -> tuple[str, str]:
-    return state.value, _SIGNOFF_COLOURS.get(state, BAD)
+def review_word(
+    state: SignoffState, approvals: Approvals, rejected_by: Sequence[str]
+) -> tuple[str, str]:
+    """Who has decided what, in a few words. Too few approvals never read as approved."""
+    colour = _SIGNOFF_COLOURS.get(state, BAD)
+    names = ", ".join(approvals.names)
+    if state is SignoffState.REJECTED and rejected_by:
+        return f"rejected by {', '.join(rejected_by)}", colour
+    if state is SignoffState.APPROVED and approvals.are_enough:
+        return f"approved by {names}", colour
+    if state is SignoffState.APPROVED:
+        return f"{approvals}: {names}", WARN
+    if names and not approvals.are_enough:
+        return f"{approvals}: {names} ({state.removeprefix('approved, ')})", colour
+    return state.value, colour
 
 
 def header_lines(name: str, review: Review, signoff: tuple[str, str], width: int) -> list[Line]:
-    right = line(signoff, "  ", badge(review, width // 3))
+    word, colour = signoff
+    right = line((clip(word, width // 3), colour), "  ", badge(review, width // 3))
     title = line(" ", (clip(name, width - width_of(right) - 3, keep_end=True), STRONG))
     summary = line("  ", review.counts, "  ")
     if width_of(title + summary + right) <= width:

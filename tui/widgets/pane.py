@@ -31,6 +31,7 @@ class Pane(Lines):
         self.page = page([])
         self.cursor = self.top = 0
         self.is_active = True
+        self.follows_cursor = False  # for a list with headings; one without them always does
 
     @property
     def room(self) -> int:
@@ -73,7 +74,8 @@ class Pane(Lines):
 
     def _window(self, width: int) -> list[Line]:
         self.page = shown = self._draw_page(width - _GUTTER - 1, self.size.height)
-        if len(shown.stops) == shown.length or self.cursor >= len(shown.stops):
+        is_list = self.follows_cursor or len(shown.stops) == shown.length
+        if is_list or self.cursor >= len(shown.stops):
             self.point_at(self.cursor)
         self.top = max(min(self.top, shown.length - self.room), 0)
         at = shown.stops[self.cursor] if shown.stops else None
