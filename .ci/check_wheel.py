@@ -25,12 +25,16 @@ assert digests("--demo") == digests(FIXTURES / "bundles"), (
 )
 subprocess.run([COMMAND, "init"], check=True)
 with Terminal(COMMAND, "--demo", environment=BARE) as terminal:
-    terminal.wait_for("7 undecided")
-    terminal.send("/gpt2\r\r")
-    terminal.wait_for("held back by")
-    terminal.send("6r")
+    terminal.wait_for("9 need me")
+    terminal.send("\r")
+    terminal.wait_for("Knocking it out")
+    terminal.send("r")
     terminal.wait_for("this needs PyTorch")
-    assert "NOT REFUSED" not in terminal.text and "raw_activation_dump" in terminal.text
+    terminal.send("qjjjj\r")
+    terminal.wait_for("It claims a path")
+    terminal.send("8")
+    terminal.wait_for("raw_activation_dump")
+    assert "NOT REFUSED" not in terminal.text
     terminal.send("qq")
     assert terminal.finish() == 0
 print("wheel: the demo and the check run")

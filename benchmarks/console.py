@@ -33,8 +33,8 @@ def run(options, scratch, chance):
     queue = [scratch / "queue", "--no-cache"]
 
     for title, arguments, sign in (
-        ("6 rows", [small], "strongest of"),
-        ("5,000 rows", [large], "strongest of"),
+        ("6 rows", [small], "It claims a path"),
+        ("5,000 rows", [large], "It claims a path"),
         ("a queue of 1,000", queue, "PASS"),
         ("a graph of 35,000 links", [graphs[35_000]], "What drives it"),
         ("a graph of 500,000 links", [graphs[500_000]], "What drives it"),
@@ -53,13 +53,15 @@ def run(options, scratch, chance):
         )
 
     with Terminal(COMMAND, large) as terminal:
-        terminal.wait_for("strongest of")
-        for tab, name in (("2", "graph"), ("1", "findings"), ("3", "fields")):
+        terminal.wait_for("It claims a path")
+        for tab, name in (("1", "claim"), ("2", "gates"), ("3", "graph"), ("5", "fields")):
             terminal.press(tab)
             _keys(f"cursor key, 5,000 rows, {name} tab", terminal, DOWN)
         _idle("a bundle", terminal)
     with Terminal(COMMAND, inputs.FIXTURES / "bundles/gpt2-ioi") as terminal:
-        terminal.wait_for("held back by")
+        terminal.wait_for("doubt")
+        _keys("cursor key, claims of routes", terminal, b"j", b"j", b"k", b"k")
+        terminal.press("4")
         _keys("cursor key, passports", terminal, b"j", b"j", b"k", b"k")
     with Terminal(COMMAND, "lab") as terminal:
         terminal.wait_for("interaction")
@@ -69,7 +71,7 @@ def run(options, scratch, chance):
         _keys("cursor key, queue while it fills", terminal, DOWN, count=10, quiet=0.005)
         show(
             "the queue of 1,000 is full",
-            Cost(terminal.wait_for("1,000 undecided") - terminal.started),
+            Cost(terminal.wait_for("1,000 need me") - terminal.started),
         )
         _keys("cursor key, full queue", terminal, DOWN)
         _idle("a queue of 1,000", terminal)

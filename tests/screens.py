@@ -89,6 +89,17 @@ class User:
     def text(self):
         return text_of(self.app.screen._compositor.render_strips())
 
+    @property
+    def words(self):
+        """The text on one line, so that a sentence can be found wherever it wraps."""
+        return " ".join(self.text.replace("│", " ").replace("↓", " ").split())
+
+    @property
+    def colours(self):
+        strips = self.app.screen._compositor.render_strips()
+        styles = (segment.style for strip in strips for segment in strip)
+        return {style.color.name for style in styles if style and style.color}
+
     async def press(self, *keys):
         await self.pilot.press(*keys)
         await self.pilot.pause()
@@ -107,12 +118,17 @@ class User:
             await self.press("tab")
         raise AssertionError(f"no tab {tab!r} on:\n{self.text}")
 
-    async def signs(self, name, note="", reject=False):
+    async def signs(self, name=None, note="", reject=False):
         await self.press("s")
-        await self.sees("reviewer")
+        await self.fills_in(name, note, choice=int(reject))
+
+    async def fills_in(self, name=None, note="", choice=0):
+        """Without a name, the one that the dialog offers is kept."""
+        await self.sees("not now")
         while "looking for one" in self.text:
             await asyncio.sleep(0.02)
-        await self.press("ctrl+u", *name, "enter", *note, "enter", *["down"] * reject, "enter")
+        typed = ["ctrl+u", *name] if name else []
+        await self.press(*typed, "enter", *note, "enter", *["down"] * choice, "enter")
 
 
 @asynccontextmanager
@@ -124,5 +140,5 @@ async def console(first_screen, size=(80, 24), ascii_only=False):
 @asynccontextmanager
 async def reviewing(bundle, size=(80, 24), **settings):
     async with console(lambda: BundleScreen(str(bundle), Settings(**settings)), size) as user:
-        await user.sees("not signed" if not (bundle / "signoffs").exists() else "rows pass")
+        await user.sees(" rows pass")
         yield user

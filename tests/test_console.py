@@ -79,13 +79,11 @@ async def test_a_bundle_that_changes_between_viewing_and_signing_is_not_signed(b
 async def test_a_change_is_checked_in_place_and_a_stale_signoff_says_what_moved(cli, bundle):
     cli("sign", bundle, "--decision", "approve", "--reviewer", "ada")
     async with reviewing(bundle) as user:
-        await user.opens("Sign-offs")
         in_row(bundle, "release_authorized", True, row=1)
         await user.sees("BLOCKED")
-        assert (
-            f"changed  {ROWS}" in user.text
-            and "token-2-via-unit-1: pass → fails schema" in user.text
-        )
+        await user.press("d")
+        assert f"changed  {ROWS}" in user.text and "schema gate pass → blocked" in user.words
+        assert "▸ token-2-via-unit-1 ~" in user.text
 
 
 async def test_a_half_written_review_is_restored_without_its_secrets(bundle, home):
@@ -179,25 +177,27 @@ def queue(copy):
 
 
 def listed(user):
-    return [line[13:].split()[0] for line in user.text.splitlines()[3:12] if line.strip()]
+    rows = [line for line in user.text.splitlines()[:12] if line[2:3] in "●○✗!"]
+    return [line[13:].split()[0] for line in rows]
 
 
 async def test_the_queue_orders_filters_and_searches(queue):
     async with console(lambda: QueueScreen(queue, Settings())) as user:
-        await user.sees("2 failing, 4 undecided")
-        assert listed(user) == ["unusable", "broken-path", "gpt2-ioi", "toy"]
-        await user.press("o")
+        await user.sees("3 need me, 2 failing")
         assert listed(user) == ["broken-path", "gpt2-ioi", "toy", "unusable"]
+        await user.press("o", "o")
+        assert listed(user)[0] == "gpt2-ioi"
         await user.press("n", "y", "f", "f")
-        assert user.app.clipboard == "all/unusable" and listed(user) == ["broken-path", "unusable"]
-        await user.press("escape", "slash", *"contrib", "enter")
+        assert user.app.clipboard == "all/broken-path"
+        assert listed(user) == ["broken-path", "unusable"]
+        await user.press("escape", "slash", *"write against", "enter")
         assert listed(user) == ["gpt2-ioi"]
 
 
 async def test_the_queue_goes_on_after_signing_and_follows_changes(queue, tmp_path):
     async with console(lambda: QueueScreen(queue, Settings())) as user:
-        await user.sees("4 undecided")
-        await user.press("G", "enter")
+        await user.sees("3 need me, 2 failing")
+        await user.press("j", "j", "enter")
         await user.sees("6 of 6 rows pass")
         await user.sees("Gates")
         await user.signs("ada")
@@ -212,7 +212,7 @@ async def test_the_queue_goes_on_after_signing_and_follows_changes(queue, tmp_pa
 
 
 KEYS = [
-    *"12345678jkhlnNfcvxyYLpousgG?:/ q",
+    *"123456789jkhlnNfcvxyYLpousgGdao?:/ q",
     "enter",
     "enter",
     "escape",
@@ -226,7 +226,18 @@ KEYS = [
 
 @settings(max_examples=settings().max_examples // 50 + 12)
 @given(
-    st.sampled_from(["broken-path", "gpt2-ioi", "synthetic-graph", "unusable", "graph", "queue"]),
+    st.sampled_from(
+        [
+            "broken-path",
+            "gpt2-ioi",
+            "gpt2-26-heads",
+            "synthetic-graph",
+            "v1-bundle",
+            "unusable",
+            "graph",
+            "queue",
+        ]
+    ),
     st.lists(
         st.sampled_from(KEYS) | st.tuples(st.integers(1, 200), st.integers(1, 60)),
         min_size=25,
@@ -244,7 +255,8 @@ async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps
     async with console(
         screens.get(name, lambda: BundleScreen(path, Settings())), ascii_only=ascii_only
     ) as user:
-        await user.sees({"graph": "Overview", "queue": "bundle"}.get(name, "signed"))
+        signs = {"graph": "Overview", "queue": "bundle", "unusable": "ERROR"}
+        await user.sees(signs.get(name, "rows pass"))
         for step in steps:
             if isinstance(step, tuple):
                 await user.pilot.resize_terminal(*step)

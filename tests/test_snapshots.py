@@ -3,6 +3,7 @@
 import pytest
 
 from circuit_review import grade
+from circuit_review.cli.demo import TOUR
 from circuit_review.core.graph_file import GraphFile
 from circuit_review.core.queue import Queue
 from circuit_review.tui.app import Console
@@ -27,25 +28,35 @@ OTHERS = {
     "lab": LabScreen,
 }
 PICTURES = {  # what is opened, the keys, and a text to wait for after them
-    "findings": ("broken-path", "", ""),
-    "broken graph": ("broken-path", "2", ""),
-    "graph": ("toy", "", ""),
-    "walk": ("toy", "enter right", ""),
-    "passing row": ("toy", "1", ""),
-    "fields": ("toy", "3 enter", ""),
-    "toy model": ("wrong-winner", "4", ""),
-    "sources": ("edited-source", "5", ""),
-    "cases": ("toy", "6", ""),
-    "passport": ("gpt2-ioi", "", ""),
-    "passport wide": ("gpt2-ioi", "enter pagedown", ""),
-    "sign-offs": (ROOT / "tests/stored/v1/bundle", "8", ""),
-    "sign": ("toy", "s", "UNSIGNED"),
+    "claim": ("gpt2-26-heads", "", ""),
+    "claim wide": ("gpt2-26-heads", "", ""),
+    "no evidence": ("toy", "", ""),
+    "wrong claim": ("gpt2-wrong-claim", "", ""),
+    "graph claim": ("synthetic-graph", "", ""),
+    "groups": ("gpt2-26-heads", "3", ""),
+    "route": ("gpt2-ioi", "j j 3", ""),
+    "controls": ("gpt2-ioi", "5", ""),
+    "files": ("toy", "o", ""),
+    "cited table": ("gpt2-26-heads", "o enter", "72 rows"),
+    "findings": ("broken-path", "2", ""),
+    "broken graph": ("broken-path", "3", ""),
+    "graph": ("toy", "3", ""),
+    "walk": ("toy", "3 enter right", ""),
+    "passing row": ("toy", "2", ""),
+    "fields": ("toy", "5 enter", ""),
+    "toy model": ("wrong-winner", "6", ""),
+    "sources": ("edited-source", "7", ""),
+    "self-test": ("toy", "8", ""),
+    "passport": ("gpt2-ioi", "4", ""),
+    "passport wide": ("gpt2-ioi", "4 enter pagedown", ""),
+    "sign-offs": (ROOT / "tests/stored/v1/bundle", "1 left", ""),
+    "sign": ("gpt2-26-heads", "s", "UNSIGNED"),
     "note": ("toy", "c o k", ""),
     "replay": ("gpt2-ioi", "r", ""),
     "json": ("broken-path", "v", ""),
     "help": ("toy", "?", ""),
     "palette": ("toy", ":", ""),
-    "graph ascii": ("synthetic-graph", "", ""),
+    "graph ascii": ("synthetic-graph", "3", ""),
     "overview": ("graph", "", ""),
     "map": ("graph", "j 2", ""),
     "neighbours wide": ("graph", "j 3", ""),
@@ -86,5 +97,5 @@ def test_queue(snap_compare, copy):
     for folder in BUNDLES.iterdir():
         copy(folder.name, f"demo/{folder.name}")
     with Queue(["demo"], *Settings()[:2]) as queue:
-        app = Console(lambda: QueueScreen(queue, Settings()))
-        assert snap_compare(app, run_before=lambda pilot: User(pilot).sees("7 undecided"))
+        app = Console(lambda: QueueScreen(queue, Settings(), TOUR))
+        assert snap_compare(app, run_before=lambda pilot: User(pilot).sees("9 need me"))

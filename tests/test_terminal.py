@@ -18,9 +18,10 @@ LAUNCH = "from circuit_review.cli.main import launch; launch()"
 def test_the_demo_is_a_scratch_copy_and_a_burst_of_keys_signs_it(tmp_path):
     before = everything_in(BUNDLES)
     with Terminal(COMMAND, "--demo", environment={"TMPDIR": str(tmp_path)}) as terminal:
-        terminal.wait_for("7 undecided")
-        terminal.send("G\r")
-        terminal.wait_for("strongest of")
+        terminal.wait_for("9 need me")
+        assert "▸ ● PASS     gpt2-26-heads" in terminal.text
+        terminal.send("jjjj\r")
+        terminal.wait_for("It claims a path")
         terminal.send("cquite sound\rsada\r\r")
         terminal.wait_for("UNSIGNED")
         terminal.send("\r")
@@ -63,7 +64,7 @@ def test_a_crash_is_not_a_success():
 
 def test_a_stray_byte_a_resize_copying_and_idleness():
     with Terminal(COMMAND, BUNDLES / "toy") as terminal:
-        terminal.wait_for("strongest of")
+        terminal.wait_for("It claims a path")
         terminal.send(b"\xff\xc3" + DOWN + b"Y")
         terminal.wait_for("Copied")
         assert (
@@ -96,17 +97,17 @@ def test_the_editor_opens_at_the_finding_and_its_change_is_checked(copy, tmp_pat
     with Terminal(COMMAND, bundle, environment={"EDITOR": str(editor)}) as terminal:
         terminal.wait_for("BLOCKED")
         terminal.send("e")
-        terminal.wait_for("✓ PASS")
+        terminal.wait_for("○ PASS")
     assert (tmp_path / "line").read_text() == f"+{line}\n"
     with Terminal(COMMAND, bundle, environment={"EDITOR": "no-such-editor"}) as terminal:
-        terminal.wait_for("✓ PASS")
+        terminal.wait_for("○ PASS")
         terminal.send("e")
         terminal.wait_for("could not be started")
 
 
 def test_a_note_survives_a_dropped_connection(bundle):
     with Terminal(COMMAND, bundle) as terminal:
-        terminal.wait_for("strongest of")
+        terminal.wait_for("It claims a path")
         terminal.send("chalf a thought")
         terminal.wait_for("half a thought")
         time.sleep(0.2)

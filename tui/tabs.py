@@ -122,13 +122,16 @@ class RowTabs:
         return page(self._evidence(tab, self.number, width))
 
     def wide_claim_page(self, width: int, height: int) -> Page:
-        """With room to spare, the figures that the level rests on follow the claim."""
-        assert self.review
+        """With room to spare, the claim is followed by its figures, or else by the files it cites."""
+        assert self.review and self.judged
         figures: list[Line] = []
         if self.review.passport:
             from .views.evidence import evidence_lines
 
             figures += evidence_lines(self.review.passport, width)
+        elif self.judged.cited:
+            files = cited_page(self.judged.cited, self.inspection.judgement.absent, width)
+            figures += [[], heading(Tab.FILES, width), *files.lines(height)]
         return page(
             [*self.summary(width, height), *figures, *detail_lines(self.review.claim, width)]
         )
@@ -144,13 +147,16 @@ class RowTabs:
 
     def _changes(self, width: int) -> list[Line]:
         assert self.opened.revision
-        threads = [thread for thread in self.opened.signoffs.threads if thread.stands]
+        since = self.opened.revision.since
+        threads = [
+            each for each in self.opened.signoffs.threads if each.stands or each.rejection == since
+        ]
         return [
             *revision_lines(self.opened, self.number, width),
             *thread_lines(threads, width),
             [],
             heading("Files", width),
-            *changed_files(self.opened.revision.since, width),
+            *changed_files(since, width),
         ]
 
     def _drawing(self, walk: Walk | None, width: int, height: int) -> list[Line]:

@@ -7,8 +7,7 @@ from .. import limits
 from ..bundle.litter import is_litter
 from ..bundle.reader import bundle_digest
 from ..errors import InputError
-from ..privacy import redact
-from ..review.result import Review, Status
+from ..review.result import Review
 from ..storage import read_file, sha256
 from .record import Predicate, Statement
 
@@ -77,23 +76,6 @@ def claims_differ(one: Predicate, other: Predicate) -> bool:
     # Format 1 does not say which files those are, so between two such records any file may be.
     paths = {*one.claim_files, *other.claim_files} or _without_litter(one.files | other.files)
     return any(one.files.get(path) != other.files.get(path) for path in paths)
-
-
-def moved_verdicts(said: Predicate, review: Review) -> dict[str, str]:
-    """`old → new` for each row whose verdict or level has moved."""
-    before = {row.replay_id: _verdict(row.gates, row.level) for row in said.rows}
-    after = {row.replay_id: _verdict(row.gates, row.level) for row in review.rows}
-    return {
-        redact(name): f"{before.get(name, 'absent')} → {after.get(name, 'absent')}"
-        for name in before | after
-        if before.get(name) != after.get(name)
-    }
-
-
-def _verdict(gates: dict[str, str], level: str | None) -> str:
-    failed = ", ".join(gate for gate, status in gates.items() if status == Status.BLOCKED)
-    verdict = f"fails {failed}" if failed else "pass"
-    return redact(f"{verdict} at {level}" if level else verdict)
 
 
 def _without_litter(files: dict[str, str]) -> dict[str, str]:

@@ -34,7 +34,7 @@ _FILTERS: dict[str, Callable[[Entry], bool]] = {
     "passing": lambda entry: entry.status == Status.PASS,
     "decided": lambda entry: entry.is_decided,
 }
-_AROUND_THE_LIST = 7  # lines: the header, the titles, the headings and the footer
+_AROUND_THE_LIST = 4  # lines: the header, the titles, a gap and the footer
 _GATHER_SECONDS = 0.2  # results that arrive together are drawn together
 
 
@@ -167,7 +167,7 @@ class QueueScreen(FullScreen):
     def _preview_lines(self, width: int) -> list[Line]:
         """It takes a third of the screen, and whatever a short list leaves."""
         screen = self.app.size.height
-        height = max(screen // 3, screen - len(self.entries) - _AROUND_THE_LIST)
+        height = max(screen // 3, screen - len(self._lines) - _AROUND_THE_LIST)
         entry = self.selected
         self.queue.favourite = entry.path if entry else None
         lines = preview_lines(entry, self._name_of(entry), width - 3, height) if entry else []

@@ -27,7 +27,7 @@ from .signing import Secrets, SigningDialog
 
 _FRAME_LINES = 6  # the border, the two entries, a notice and the footer
 _PROMISE = "A sign-off covers exactly these bytes, and authorises no release:"
-_last_reviewer = [""]  # carried from one bundle of a queue to the next
+_last_reviewer = [""]  # for one whose name is not known: carried from each bundle to the next
 
 
 class RejectionsDialog(Viewer):
@@ -61,7 +61,7 @@ class SignDialog(SigningDialog):
         self._draft = draft
         self._obstacle = approval_obstacle(opened.inspection)
         decisions = [Decision.REJECT] if self._obstacle else list(Decision)
-        name = draft.reviewer or _last_reviewer[0]
+        name = draft.reviewer or settings.reviewer or _last_reviewer[0]
         super().__init__(path, settings, name, draft.note, [each.title() for each in decisions])
 
     def summary_lines(self, width: int) -> list[Line]:

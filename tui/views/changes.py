@@ -78,7 +78,8 @@ def _field_lines(change: ClaimChange, width: int) -> Iterator[Line]:
 def _old_to_new(field: FieldChange, label: tuple[str, str], width: int) -> list[Line]:
     old, new = field.old or _NONE, field.new or _NONE
     inline = line(label, old, " → ", (new, f"{STRONG} {ACCENT}"))
-    if width_of(inline) <= width:
+    is_sentence = field.section in (Section.WORDING, Section.LIMITS)
+    if width_of(inline) <= width and not is_sentence:
         return [inline]
     old_lead, new_lead = line(label, "  "), line(" " * len(label[0]), ("→ ", STRONG))
     old_words, new_words = (re.findall(r"\S+", visible(text)) for text in (old, new))

@@ -29,7 +29,7 @@ from .lines import (
     width_of,
     wrap,
 )
-from .verdicts import TONES, short_level
+from .verdicts import TONES, level_words, short_level
 
 WITHHELD = "The bundle says that this holds private material, so its text is withheld."
 _UNWORDED = "No wording is stated. "
@@ -164,7 +164,7 @@ def _graph_facts(row: JudgedRow) -> list[tuple[str, str]]:
 
 def _level(row: RowReview, width: int) -> list[Line]:
     glyph, colour = TONES[row.tone]
-    level = row.level_text if row.level else short_level(row.level_text)
+    level = level_words(row.level_text)
     meaning = ""
     if row.failed_gates:
         meaning = f"blocked at {', '.join(row.failed_gates)}"

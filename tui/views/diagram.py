@@ -8,7 +8,7 @@ from rich.cells import get_character_cell_size
 
 from circuit_review.core.evidence.node_kinds import BIAS, EMBEDDING, ERROR_NODE, FEATURE, LOGIT
 
-from .lines import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Line, clip, number
+from .lines import ACCENT, BAD, QUIET, STRONG, WARN, Line, clip, number
 from .plots import Cell, joined
 
 MISSING = "missing"
@@ -30,7 +30,7 @@ _OTHER_SHAPE = Shape("┌┐└┘─│", "node")
 _SHAPES = {
     FEATURE: Shape("╭╮╰╯─│", "feature"),
     ERROR_NODE: Shape("╔╗╚╝═║", "error node", WARN),
-    LOGIT: Shape("┏┓┗┛━┃", "logit", GOOD),
+    LOGIT: Shape("┏┓┗┛━┃", "logit", ACCENT),
     EMBEDDING: Shape(_OTHER_SHAPE.frame, "token"),
     BIAS: Shape(_OTHER_SHAPE.frame, "bias"),
     MISSING: Shape("┌┐└┘╌╎", "✗ not a node", BAD),

@@ -7,7 +7,7 @@ from circuit_review.core.review.result import Tone
 from circuit_review.core.wording import counted
 
 from .lines import BAD, QUIET, STRONG, WARN, Line, clip, facts, fit, heading, line, width_of, wrap
-from .verdicts import TONES, finding_lines, short_level
+from .verdicts import TONES, finding_lines, level_words, short_level
 
 _LABEL = 10
 
@@ -21,39 +21,54 @@ def claim_text(claim: ClaimPreview) -> str:
 
 
 def preview_lines(entry: Entry, name: str, width: int, height: int) -> list[Line]:
-    title = heading(clip(name, width // 3, keep_end=True), width, entry.summary)
+    name = clip(name, width // 3, keep_end=True)
+    title = heading(name, width, clip(entry.summary, width - len(name) - 3))
     if not entry.claims:
         findings = finding_lines(entry.findings, width)[0]
         return [title, *(findings or wrap("It is being checked…", width, QUIET))]
     standing = [*_doubt(entry, width)[:3], *facts(_review(entry), width, _LABEL)]
-    return [title, *_claims(entry, width, height - 1 - len(standing)), *standing]
-
-
-def _claims(entry: Entry, width: int, height: int) -> list[Line]:
-    first = entry.claims[0]
-    models = ", ".join(dict.fromkeys(claim.model for claim in entry.claims if claim.model))
-    scope = facts([("model", models)], width, _LABEL) if models else []
+    room = max(height - 1 - len(standing), 1)
     if entry.claim_count == 1:
-        glyph, colour = TONES[first.tone]
-        level = first.level_text if entry.level else short_level(first.level_text)
-        lines = wrap(claim_text(first), width, STRONG)
-        lines += [*scope, line((fit("level", _LABEL), QUIET), (f"{glyph} {level}", colour))]
-        limits = facts([("limits", first.limits)], width, _LABEL) if first.limits else []
-        if len(lines) + len(limits) <= height:
-            lines[-1:-1] = limits
-        return lines[: max(height, 1)]
-    lines = [
-        each for claim in entry.claims for each in wrap(claim_text(claim), width, "", _lead(claim))
+        return [title, *_one_claim(entry.claims[0], width)[:room], *standing]
+    in_full = list(_every_claim(entry, width))
+    if not entry.findings and len(in_full) < height:
+        return [title, *in_full]
+    return [title, *_claim_list(entry, width, room), *standing]
+
+
+def _one_claim(claim: ClaimPreview, width: int) -> list[Line]:
+    glyph, colour = TONES[claim.tone]
+    scope = [("model", claim.model), ("limits", claim.limits)]
+    return [
+        *wrap(claim_text(claim), width, STRONG),
+        line((fit("level", _LABEL), QUIET), (f"{glyph} {level_words(claim.level_text)}", colour)),
+        *facts([(label, text) for label, text in scope if text], width, _LABEL),
     ]
-    if len(lines) + len(scope) >= height:
-        lines = [_clipped(claim, width) for claim in entry.claims]
-        shown = len(lines) if entry.claim_count <= height else max(min(height - 1, len(lines)), 1)
-        lines = lines[:shown]
-    else:
-        shown = len(entry.claims)
-    if entry.claim_count > shown:
-        lines.append(line((f"and {counted(entry.claim_count - shown, 'more claim')}", QUIET)))
-    return [*lines, *scope][: max(height, 1)]
+
+
+def _every_claim(entry: Entry, width: int) -> Iterator[Line]:
+    yield from facts(_review(entry), width, _LABEL)
+    for claim in entry.claims:
+        yield from ([], *_one_claim(claim, width))
+        yield from wrap(claim.doubt, width, lead=(fit("doubt", _LABEL), f"{STRONG} {WARN}"))
+    yield from _unlisted(entry.claim_count - len(entry.claims))
+
+
+def _claim_list(entry: Entry, width: int, height: int) -> list[Line]:
+    """Whole sentences where all fit, or else a line for each of the first claims."""
+    claims = entry.claims
+    whole = [each for claim in claims for each in wrap(claim_text(claim), width, "", _lead(claim))]
+    whole += _unlisted(entry.claim_count - len(claims))
+    if len(whole) <= height:
+        return whole
+    if entry.claim_count > height:
+        claims = claims[: max(height - 1, 1)]
+    lines = [_clipped(claim, width) for claim in claims]
+    return [*lines, *_unlisted(entry.claim_count - len(claims))]
+
+
+def _unlisted(count: int) -> list[Line]:
+    return [line((f"and {counted(count, 'more claim')}", QUIET))] if count else []
 
 
 def _lead(claim: ClaimPreview) -> Line:
@@ -80,9 +95,10 @@ def _doubt(entry: Entry, width: int) -> list[Line]:
 
 def _review(entry: Entry) -> Iterator[tuple[str, str]]:
     approvals = entry.approvals
-    parts = [str(entry.turn), f"{approvals} approvals" if approvals.needed > 1 else ""]
+    parts = [f"{approvals} approvals"] if approvals.needed > 1 else []
     if approvals.names:
         parts.append(f"approved by {', '.join(approvals.names)}")
     if entry.rejected_by:
         parts.append(f"rejected by {', '.join(entry.rejected_by)}")
-    yield "review", "; ".join(filter(None, parts))
+    if parts:
+        yield "review", "; ".join([entry.turn, *parts])

@@ -44,18 +44,22 @@ def verdict(status: str, tone: Tone | None) -> tuple[str, str]:
     return f"{glyph} {status.upper()}", colour
 
 
+def level_words(text: str) -> str:
+    """Evidence that cannot be graded shows a reviewer as little as none."""
+    return text.replace("not gradable", "no evidence")
+
+
 def short_level(text: str) -> str:
     for name, short in SHORT_LEVELS.items():
         text = text.replace(name, short)
-    return text.replace("invalid evidence", "invalid").replace("not gradable", "no evidence")
+    return level_words(text).replace("invalid evidence", "invalid")
 
 
 def badge(review: Review, room: int) -> tuple[str, str]:
     text, colour = verdict(review.status, review.tone)
     if review.status is not Status.ERROR:
-        level = review.level_text
-        is_spelt_out = len(level) <= room and any(row.level for row in review.rows)
-        text += f", {level if is_spelt_out else short_level(level)}"
+        level = level_words(review.level_text)
+        text += f", {level if len(level) <= room else short_level(level)}"
     return f" {text} ", f"reverse {STRONG} {colour}"
 
 
@@ -113,7 +117,7 @@ class RowTable:
             else ("✓ pass".ljust(width), passed)
             for gate, width in _GATE_WIDTHS.items()
         )
-        level = row.level_text if self._full_levels and row.level else short_level(row.level_text)
+        level = (level_words if self._full_levels else short_level)(row.level_text)
         return line(
             fit(row.replay_id, self._id_width, keep_end=True),
             (f"{marks:^3}", f"{STRONG} {WARN}"),
