@@ -190,7 +190,11 @@ class PlainHooks:
             runs["route_blocked"] = self.run(pair, start, far | held)
             runs["route_only"] = self.run(pair, start, moved)
             runs["all_blocked"] = self.run(pair, start, far | held | later)
-            found["readback"] = self._readback(pair, held, moved, _taken(receivers, runs[other]))
+        if receivers:
+            natural = _taken(receivers, runs[other])
+            direct = far if "logits" in claim["receivers"] else {}
+            runs["route_natural"] = self.run(pair, start, natural, direct)
+            found["readback"] = self._readback(pair, held, moved, natural)
         for name, result in runs.items():
             found[name] = self.score(pair, result)
             if self.metric != "KL divergence":

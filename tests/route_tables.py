@@ -52,9 +52,12 @@ def study_of(claim=CLAIM, record=RECORD):
     return Study(claim, protocol_of(claim).circuit(claim, None), record)
 
 
+def table_of(rows):
+    return from_columns({column: [row[column] for row in rows] for column in rows[0]}, "table")
+
+
 def passport_of(rows, claim=CLAIM, record=RECORD):
-    table = from_columns({column: [row[column] for row in rows] for column in rows[0]}, "table")
-    return grade_evidence(table, "table", study_of(claim, record))
+    return grade_evidence(table_of(rows), "table", study_of(claim, record))
 
 
 def unmet(passport, standing="failed"):

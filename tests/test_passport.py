@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -209,3 +210,15 @@ def test_the_lab_shows_the_asymmetries_and_the_backup(cli):
     assert oversized._replace(magnitude=1).passport().grade == PATTERN
     assert Lab(bypass=0.5).passport().grade == CONTRIBUTOR
     assert "validates no real circuit" in cli("lab").out
+
+
+@pytest.mark.parametrize("share", [0.5, -0.5])
+def test_an_interval_is_drawn_whole(cli, tmp_path, share):
+    rows = rows_with(denoise=share)
+    for number, row in enumerate(rows):
+        row["denoise"] += (3, 3, -3, -3)[number % 4]
+    write_table(tmp_path / "table.csv", rows)
+    lines = cli("passport", "table.csv").out.splitlines()
+    drawn = next(line for line in lines if line.startswith("denoising restores"))
+    below, above = re.search("├(─+)●(─+)┤", drawn).groups()
+    assert abs(len(below) - len(above)) <= 1

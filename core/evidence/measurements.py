@@ -28,6 +28,7 @@ class Run(StrEnum):
     ABLATE_ZERO = "ablate_zero"
     ROUTE_BLOCKED = "route_blocked"
     ROUTE_ONLY = "route_only"
+    ROUTE_NATURAL = "route_natural"
     ALL_BLOCKED = "all_blocked"
     READBACK = "readback"
     WRITTEN = "written"

@@ -80,10 +80,9 @@ class Estimates:
         batches = []
         for start in range(0, RESAMPLES, at_once):
             draws = random.integers(count, size=(min(at_once, RESAMPLES - start), count))
-            batches.append(
-                np.array([np.bincount(draw, minlength=count) for draw in draws], dtype=np.float64)
-                @ sums
-            )
+            cells = draws + count * np.arange(len(draws))[:, None]
+            times_drawn = np.bincount(cells.ravel(), minlength=draws.size).reshape(draws.shape)
+            batches.append(times_drawn @ sums)
         totals = dict(zip(arrays, np.vstack(batches).T, strict=True))
         found = {}
         for name in self.values:
@@ -93,16 +92,25 @@ class Estimates:
             )
         return found
 
-    def strict_interval(self, name: str) -> tuple[float, float] | None:
-        """Student's 99% interval. The bootstrap's is too narrow on few pairs to decide that an effect exists."""
+    def strict_interval(self, name: str, confidence: float = 0.99) -> tuple[float, float] | None:
+        """Student's interval, stretched on the side to which the pairs are skewed.
+
+        The bootstrap's is too narrow on few pairs to decide that an effect exists. So is Student's
+        own where most pairs gain a little and a few lose much, since a sample seldom has enough of those.
+        """
         count = int(self._clusters.max()) + 1
         if count < 2 or name not in self.values:
             return None
         shares = self.shares(name)
         residuals = self._sums(shares - shares.mean())
-        error = math.sqrt(count / (count - 1) * float(residuals @ residuals)) / len(shares)
-        margin = _student_quantile(0.995, count - 1) * error
-        return rounded(self.values[name] - margin), rounded(self.values[name] + margin)
+        spread = math.sqrt(float(residuals @ residuals))
+        error = math.sqrt(count / (count - 1)) * spread / len(shares)
+        quantile = _student_quantile((1 + confidence) / 2, count - 1)
+        skewness_of_mean = float(((residuals / spread) ** 3).sum()) if spread else 0.0
+        stretch = skewness_of_mean * (2 * quantile**2 + 1) / 6  # Cornish and Fisher's first term
+        low = self.values[name] - (quantile + max(-stretch, 0)) * error
+        high = self.values[name] + (quantile + max(stretch, 0)) * error
+        return rounded(low), rounded(high)
 
     def _sums(self, array: Floats) -> Floats:
         return np.bincount(self._clusters, array).astype(np.float64)
@@ -124,5 +132,6 @@ def _student_quantile(probability: float, freedom: int) -> float:
         (z**3 + z) / 4,
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
     return z + sum(term / freedom**power for power, term in enumerate(terms, 1))

@@ -1,7 +1,7 @@
 """The tests that every kind of claim must pass."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,12 +11,20 @@ from ..claims.freezing import has_changed
 from ..claims.levels import Level, level_rank
 from ..claims.prompts import Split
 from ..evidence.measurements import Floats, Measurements, Run
-from ..evidence.statistics import Estimates, rounded
+from ..evidence.statistics import Estimates, Ratio, rounded
 from . import thresholds
 from .passport import Bound, Criterion, Freezing, Relation, SplitResult, Stamp, Standing
 
 GAP = "gap"
 _MORE_PAIRS = "Measure more pairs, each with a different prompt."
+_NEEDED_FOR_A_SLICE = (
+    Run.DOSE,
+    Run.CONTROL,
+    Run.SHUFFLE,
+    Run.RIVAL,
+    Run.READBACK,
+    Run.ROUTE_NATURAL,
+)
 _MOVING_REVISIONS = ("main", "master", "latest", "head", "todo")
 
 
@@ -103,9 +111,10 @@ def contribution_criteria(
     large = [figure for figure, value in effects.items() if value >= thresholds.MIN_EFFECT] or list(
         effects
     )
-    intervals = filter(None, map(estimates.strict_interval, large))
-    low_end = max((min(sign * end for end in interval) for interval in intervals), default=None)
-    yield compared(Stamp.CONTRIBUTION, "effect, low end of 99%", low_end, ABOVE_ZERO, _MORE_PAIRS)
+    intervals = [estimates.strict_interval(each, thresholds.EFFECT_CONFIDENCE) for each in large]
+    low_ends = [min(sign * end for end in interval) for interval in intervals if interval]
+    low_end = max(low_ends, default=None)
+    yield compared(Stamp.CONTRIBUTION, "effect, 99.9% low end", low_end, ABOVE_ZERO, _MORE_PAIRS)
 
 
 def pair_count(stamp: Stamp, table: Measurements, least: int) -> Criterion:
@@ -148,13 +157,27 @@ def stability_criteria(
     yield required(Stamp.STABILITY, "the claim", "was frozen before the run", standing, advice)
 
 
+def least_margin(margins: Sequence[Estimates]) -> Criterion:
+    """A slice's tests again, each at the worse end of its 99% interval, so that luck cannot pass them.
+
+    Each figure of `margins` is above 0 where its test is passed.
+    """
+    intervals = [each.strict_interval(name) for each in margins for name in each.ratios]
+    low_ends = [interval[0] for interval in intervals if interval]
+    least = min(low_ends) if low_ends and all(intervals) else None
+    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
+    return compared(Stamp.STABILITY, "least margin, low end", least, ABOVE_ZERO, advice)
+
+
 def missing_columns(record: Record, table: Measurements) -> Iterator[Criterion]:
     """Taking a column out of a packed table must never help."""
     stamps = set()
     for column in set(record.columns) - set(table.columns):
-        is_control = column.startswith((Run.DOSE, Run.CONTROL, Run.SHUFFLE, Run.RIVAL))
+        is_for_slice = column.startswith(_NEEDED_FOR_A_SLICE)
         is_basic = column in ("split", "pair_id", Run.DENOISE, Run.NOISE)
-        stamps.add(Stamp.CONTRAST if is_basic else Stamp.RIVALS if is_control else Stamp.STABILITY)
+        stamps.add(
+            Stamp.CONTRAST if is_basic else Stamp.RIVALS if is_for_slice else Stamp.STABILITY
+        )
     for stamp in sorted(stamps):
         yield required(
             stamp, "every packed column", "is still there", None, "Restore the missing column."
@@ -168,6 +191,11 @@ def controls_of(table: Measurements, run: Run) -> tuple[list[int], list[Floats]]
         np.flatnonzero(np.isfinite(columns).all(axis=0)) if columns else np.array([], dtype=np.intp)
     )
     return rows.tolist(), [column[rows] for column in columns] if len(rows) else []
+
+
+def estimates_on(table: Measurements, rows: list[int], ratios: Mapping[str, Ratio]) -> Estimates:
+    """For ratios that have a value on these rows alone."""
+    return Estimates(ratios, np.unique(table.clusters[rows], return_inverse=True)[1])
 
 
 def controls_are_complete(record: Record, table: Measurements, run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 MIN_GAP = 0.25
 MIN_EFFECT = 0.20
+EFFECT_CONFIDENCE = 0.999  # either of two figures may carry a claim, on as few as 10 pairs
 CONTRIBUTOR_PAIRS = 10
 SLICE_PAIRS = 20
 STABLE_PAIRS = 30

@@ -7,15 +7,16 @@ import numpy as np
 from ...claims.claim import Baseline, CircuitClaim
 from ...claims.components import ModelShape
 from ...evidence.measurements import Condition, Floats, Run
-from ...evidence.statistics import SMALLEST_GAP, Ratio, rounded
+from ...evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
 from .. import thresholds
-from ..criteria import controls_of
+from ..criteria import controls_of, estimates_on
 from ..grading import Grading
 from ..passport import Lineup
 from .variants import groups_of
 
 FAITHFULNESS, KNOCKOUT_LOSS = "faithfulness", "knockout_loss"
 BY_BASELINE = {baseline: f"{FAITHFULNESS}_{baseline}" for baseline in Baseline}
+_ROUNDING = 1e-4  # of the gap
 _RUNS = {
     Baseline.RESAMPLE: (Run.CIRCUIT, Run.EMPTY),
     Baseline.MEAN: (Run.CIRCUIT_MEAN, Run.EMPTY_MEAN),
@@ -85,6 +86,14 @@ class CircuitFigures(Grading[CircuitClaim]):
         both = [self.values[name] for name in BY_BASELINE.values() if name in self.values]
         return rounded(abs(both[0] - both[1])) if len(both) == 2 else None
 
+    @property
+    def mean_is_resample(self) -> bool:
+        """On most pairs. The two baselines then agree whatever the circuit."""
+        if Run.EMPTY not in self.table or Run.EMPTY_MEAN not in self.table:
+            return False
+        difference = np.abs(self.table[Run.EMPTY] - self.table[Run.EMPTY_MEAN])
+        return bool(np.median(difference) <= _ROUNDING * abs(self.gap.mean()))
+
     def by_group(self, run: Run) -> dict[str, str]:
         """Each group's name, and that of its figure."""
         columns = {
@@ -123,3 +132,17 @@ class CircuitFigures(Grading[CircuitClaim]):
         return lineup and rounded(
             min(abs(each - 1) for each in lineup.controls) - abs(lineup.own - 1)
         )
+
+    def leads_over_shuffles(self) -> Estimates:
+        """Each shuffle's distance from 1 less the circuit's, on whichever side of 1 the circuit truly lies."""
+        rows, shuffles = controls_of(self.table, Run.SHUFFLE)
+        clean = self.table[Run.CLEAN][rows]
+        own, empty = (self.table[run][rows] for run in _RUNS[self.claim.baseline])
+        span = clean - empty
+        leads = {}
+        for number, shuffle in enumerate(shuffles):
+            side = np.sign((shuffle - clean).mean() * span.mean())
+            distance = side * (shuffle - clean)
+            leads[f"{number}, if under 1"] = Ratio(distance - (clean - own), span)
+            leads[f"{number}, if over 1"] = Ratio(distance - (own - clean), span)
+        return estimates_on(self.table, rows, leads)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...claims.prompts import Split
 from ...evidence.statistics import Estimates, Ratio
 from .. import criteria, thresholds
-from ..criteria import ABOVE_ZERO, at_least, at_most, compared
+from ..criteria import ABOVE_ZERO, at_least, at_most, compared, required
 from ..passport import Criterion, Stamp
 from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
 
@@ -73,6 +73,9 @@ def stability(figures: CircuitFigures) -> Iterator[Criterion]:
         at_most(thresholds.MAX_BASELINE_SPREAD),
         advice,
     )
+    if figures.mean_is_resample:
+        advice = "Most corrupt prompts are their own mean. Add more of each template and length."
+        yield required(stamp, "the mean", "is a second baseline", None, advice)
     is_tested = figures.split is Split.HOLDOUT and FAITHFULNESS in figures.values
     yield compared(
         stamp,
@@ -82,15 +85,13 @@ def stability(figures: CircuitFigures) -> Iterator[Criterion]:
         "The circuit works on some pairs only: narrow the scope to them, and hold out new ones.",
         "Measure a holdout split of new templates.",
     )
-    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
-    yield compared(stamp, "least margin, low end", _least_margin(figures), ABOVE_ZERO, advice)
+    yield criteria.least_margin(_margins(figures))
 
 
-def _least_margin(figures: CircuitFigures) -> float | None:
-    """The circuit's tests again, each at the worse end of its 99% interval, so that luck cannot pass them."""
+def _margins(figures: CircuitFigures) -> list[Estimates]:
     ratios = figures.estimates.ratios
     if FAITHFULNESS not in ratios or KNOCKOUT_LOSS not in ratios:
-        return None
+        return []
     (kept, span), lost = ratios[FAITHFULNESS], ratios[KNOCKOUT_LOSS].numerator
     assert span is not None
     margins = {
@@ -98,5 +99,4 @@ def _least_margin(figures: CircuitFigures) -> float | None:
         "high": Ratio((1 + thresholds.MAX_FAITHFULNESS_ERROR) * span - kept, span),
         "knockout": Ratio(lost - thresholds.MIN_KNOCKOUT_LOSS * figures.gap, figures.gap),
     }
-    intervals = list(map(Estimates(margins, figures.table.clusters).strict_interval, margins))
-    return min(interval[0] for interval in intervals if interval) if all(intervals) else None
+    return [Estimates(margins, figures.table.clusters), figures.leads_over_shuffles()]

@@ -9,16 +9,23 @@ from ...claims.claim import Direction, Effect, RouteClaim
 from ...claims.metrics import Metric, known_metric
 from ...claims.prompts import Split
 from ...evidence.measurements import Condition, Floats, Measurements, Run
-from ...evidence.statistics import SMALLEST_GAP, Ratio, rounded
+from ...evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
 from .. import thresholds
-from ..criteria import controls_of
+from ..criteria import controls_of, estimates_on
 from ..grading import Grading
 from ..passport import Lineup
 from ..protocol import Study
 from .parts import Route
 
 LOSS_RUNS = (Run.NOISE, Run.ABLATE_MEAN, Run.ABLATE_ZERO)
-_MIRRORED_RUNS = (Run.ROUTE_BLOCKED, Run.ROUTE_ONLY, Run.ALL_BLOCKED, Run.RIVAL, Run.JOINT)
+_MIRRORED_RUNS = (
+    Run.ROUTE_BLOCKED,
+    Run.ROUTE_NATURAL,
+    Run.ROUTE_ONLY,
+    Run.ALL_BLOCKED,
+    Run.RIVAL,
+    Run.JOINT,
+)
 RIVAL_MARGIN, INTERACTION, BASELINE_SPREAD = "rival_margin", "interaction", "baseline_spread"
 
 
@@ -90,6 +97,24 @@ class RouteFigures(Grading[RouteClaim]):
         if Run.RIVAL not in self.values:
             return False
         return bool(np.abs(self.estimates.shares(Run.RIVAL)).max() > thresholds.MIN_RIVAL_MOVEMENT)
+
+    @property
+    def needs_readback(self) -> bool:
+        """The logits have none. Adding them to other receivers does not excuse those."""
+        if not self.route.reaches_logits:
+            return True
+        return bool(self.route.receivers) and Run.READBACK in self.table
+
+    @cached_property
+    def leads_over_controls(self) -> Estimates:
+        """With the claim's sign, on the pairs on which the controls were run."""
+        rows, controls = controls_of(self.table, Run.CONTROL)
+        own, gap = self.changes[self.main_figure][rows], self.gap[rows]
+        leads = {
+            str(number): Ratio(self.sign * (own - self.moved(control, rows)), gap)
+            for number, control in enumerate(controls)
+        }
+        return estimates_on(self.table, rows, leads)
 
     def dose_steps(self) -> list[Floats]:
         """Per pair, what each larger dose adds to the one before."""

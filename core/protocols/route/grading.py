@@ -26,6 +26,7 @@ CHARTS = {
     },
     "The route": {
         "route alone": Run.ROUTE_ONLY,
+        "route in natural use": Run.ROUTE_NATURAL,
         "receivers blocked": Run.ROUTE_BLOCKED,
         "all heads blocked": Run.ALL_BLOCKED,
     },

@@ -30,7 +30,7 @@ def route_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
     metric, route = measurable_metric(study.claim.scope.metric), Route.of(study)
     runs = _runs(study, route)
     jobs = {condition: Job(run, metric) for condition, run in runs.items()}
-    if route.receivers and not route.reaches_logits:
+    if route.receivers:
         jobs[Condition(Run.READBACK)] = Job(
             Readback(_patching(study.claim, route.candidate), route.receivers), metric
         )
@@ -107,6 +107,12 @@ def _runs(study: Study[RouteClaim], route: Route) -> dict[Condition, PatchedRun]
             Patch(direct, start.other_side, Reach.LOGITS),
         )
         runs[Run.ROUTE_ONLY] = PatchedRun(start, alone)
+    if route.receivers:
+        natural = (
+            Patch(route.receivers, start.other_side, Reach.INPUT),
+            Patch(direct, start.other_side, Reach.LOGITS),
+        )
+        runs[Run.ROUTE_NATURAL] = PatchedRun(start, natural)
     if route.receivers and not route.reaches_logits and study.record.shape:
         everything = _later_heads(route, claim, study.record.shape) + route.receivers
         runs[Run.ALL_BLOCKED] = PatchedRun(

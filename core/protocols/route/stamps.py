@@ -36,7 +36,7 @@ def contribution(figures: RouteFigures) -> Iterator[Criterion]:
 
 
 def route(figures: RouteFigures) -> Iterator[Criterion]:
-    parts, stamp = figures.route, Stamp.ROUTE
+    stamp = Stamp.ROUTE
     strong = at_least(thresholds.MIN_ROUTE_EFFECT)
     yield from _sizes(figures)
     yield compared(
@@ -63,7 +63,16 @@ def route(figures: RouteFigures) -> Iterator[Criterion]:
         "These receivers carry little of the effect. Check which input reads it, and at which position.",
         "Patch only the receivers' input (`route_only`).",
     )
-    if not parts.reaches_logits:
+    if Run.ROUTE_NATURAL in figures.values:
+        # Readback alone can pass a path that is cancelled, if a trace of its signal is left.
+        yield compared(
+            stamp,
+            "route in natural use",
+            figures.signed(Run.ROUTE_NATURAL),
+            at_least(thresholds.MIN_EFFECT),
+            "What the prompts themselves send these receivers does little: the patch wakes a path that is not in use.",
+        )
+    if figures.needs_readback:
         yield from _readback(figures)
     yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
 
@@ -100,7 +109,9 @@ def _readback(figures: RouteFigures) -> Iterator[Criterion]:
         "The receivers' input barely moves as it does between the two prompts. Check the input and the position.",
         "Measure how far the patch moves the receivers' input (`readback`).",
     )
-    median = np.median(figures.table[Run.READBACK]) if Run.READBACK in figures.table else 0.0
+    # By size: where the prompts barely move the receivers, a pair's readback has either sign.
+    sizes = np.abs(figures.table[Run.READBACK]) if Run.READBACK in figures.table else 0.0
+    median = np.median(sizes)
     if median > thresholds.MAX_MEDIAN_READBACK:
         advice = "The patch moves the receivers far more than the prompts do: it wakes a path that is not in use."
         yield compared(
@@ -122,10 +133,17 @@ def rivals(figures: RouteFigures) -> Iterator[Criterion]:
         "Patch a rival set of components (`rival_denoise`).",
     )
     if lineup:
-        lead = min(figures.sign * (lineup.own - control) for control in lineup.controls)
+        leads = figures.leads_over_controls
+        closest = leads.interval(min(leads.values, key=leads.values.__getitem__))
         advice = "Components drawn at random do as well, so these are not special."
-        yield compared(stamp, "lead over drawn controls", lead, ABOVE_ZERO, advice)
+        # The same test as for a rival, so that naming a weak one gains nothing.
+        yield compared(
+            stamp, "lead over drawn controls", closest and closest[0], ABOVE_ZERO, advice
+        )
     if not figures.has_drawn_controls():
+        if figures.record.measured and figures.table.series(Run.CONTROL):
+            advice = "Some controls are missing from the table. Measure the claim again."
+            yield required(stamp, "every drawn control", "is still there", None, advice)
         advice = "A rival that does nothing is no test. Name a real one, or let `experiment run` draw controls."
         yield required(stamp, "the rival", "moves some pair", figures.rival_moves or None, advice)
     yield from _doses(figures)
@@ -194,13 +212,11 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
         "The baselines disagree: repeat with a corruption that removes the cue without reversing the answer.",
         "Noise, and ablate to the mean and to zero (`noise`, `ablate_mean`, `ablate_zero`).",
     )
-    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
-    yield compared(stamp, "least margin, low end", _least_margin(figures), ABOVE_ZERO, advice)
+    yield criteria.least_margin(_margins(figures))
     yield from _agreement(figures)
 
 
-def _least_margin(figures: RouteFigures) -> float | None:
-    """The route's tests again, each at the worse end of its 99% interval, so that luck cannot pass them."""
+def _margins(figures: RouteFigures) -> list[Estimates]:
     changes, gap, sign = figures.changes, figures.gap, figures.sign
     if not changes.keys() >= {
         figures.main_figure,
@@ -209,7 +225,7 @@ def _least_margin(figures: RouteFigures) -> float | None:
         Run.RIVAL,
         _HALF_DOSE,
     }:
-        return None
+        return []
     main = sign * changes[figures.main_figure]
     margins: list[Floats] = [
         main - thresholds.MIN_ROUTE_EFFECT * gap,
@@ -219,16 +235,16 @@ def _least_margin(figures: RouteFigures) -> float | None:
         sign * changes[_HALF_DOSE] - thresholds.MIN_HALF_DOSE_SHARE * main,
         *(sign * step + thresholds.MAX_DOSE_DIP * gap for step in figures.dose_steps()),
     ]
+    if Run.ROUTE_NATURAL in changes:
+        margins.append(sign * changes[Run.ROUTE_NATURAL] - thresholds.MIN_EFFECT * gap)
     ratios = {str(number): Ratio(margin, gap) for number, margin in enumerate(margins)}
-    if Run.READBACK in figures.table and not figures.route.reaches_logits:
-        ratios[Run.READBACK] = Ratio(figures.table[Run.READBACK] - thresholds.MIN_READBACK)
-    intervals = list(map(Estimates(ratios, figures.table.clusters).strict_interval, ratios))
-    rows, controls = criteria.controls_of(figures.table, Run.CONTROL)
-    clusters = np.unique(figures.table.clusters[rows], return_inverse=True)[1]
-    for control in controls:
-        lead = Ratio(main[rows] - sign * figures.moved(control, rows), gap[rows])
-        intervals.append(Estimates({"lead": lead}, clusters).strict_interval("lead"))
-    return min(interval[0] for interval in intervals if interval) if all(intervals) else None
+    if figures.needs_readback and Run.READBACK in figures.table:
+        readback = figures.table[Run.READBACK]
+        ratios["readback"] = Ratio(readback - thresholds.MIN_READBACK)
+        ratios["median readback"] = Ratio(
+            (np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK) - 0.5
+        )
+    return [Estimates(ratios, figures.table.clusters), figures.leads_over_controls]
 
 
 def _agreement(figures: RouteFigures) -> Iterator[Criterion]:

@@ -1,0 +1,296 @@
+"""Each rule behind a route's level, on made-up evidence."""
+
+import random
+
+import pytest
+
+from circuit_review.core.claims.claim import Direction, Effect, Record
+from circuit_review.core.claims.components import ModelShape
+
+from .route_tables import (
+    CLAIM,
+    CONTRIBUTOR,
+    PATTERN,
+    RECORD,
+    SCOPE,
+    SLICE,
+    STABLE,
+    changed,
+    measured_rows,
+    passport_of,
+    rows_with,
+    unmet,
+    with_shares,
+)
+
+MARGIN = "least margin, low end"
+BROUGHT = Record()
+
+
+def heads(count, first_layer, part=""):
+    return tuple(f"{first_layer + n // 12}.{n % 12}{part}" for n in range(count))
+
+
+def without(rows, *columns):
+    return [{key: cell for key, cell in row.items() if key not in columns} for row in rows]
+
+
+def where(label, cell, rows, **shares):
+    """The rows, with some runs changed on those that have this label."""
+    return [with_shares([row], **shares)[0] if row[label] == cell else row for row in rows]
+
+
+def notes_of(*arguments):
+    return " ".join(passport_of(*arguments).notes)
+
+
+def test_a_true_claim_that_was_frozen_and_measured_is_stable():
+    passport = passport_of(measured_rows())
+    assert (passport.level, passport.obstacles, passport.notes) == (STABLE, [], ())
+    assert passport.freezing == "frozen before the run"
+
+
+@pytest.mark.parametrize(
+    ("shares", "criterion", "level"),
+    [
+        ({"denoise": 0.19, "noise": 0.81}, "denoising or noising", PATTERN),
+        ({"denoise": -0.3}, "the effect", PATTERN),
+        ({"denoise": 0.39, "dose_0.5": 0.25, "dose_0.75": 0.3}, "denoising", CONTRIBUTOR),
+        ({"route_blocked": 0.16}, "receivers blocked", CONTRIBUTOR),
+        ({"route_only": 0.39}, "route alone", CONTRIBUTOR),
+        ({"readback": 0.2}, "readback", CONTRIBUTOR),
+        ({"route_natural": 0.19}, "route in natural use", CONTRIBUTOR),
+        ({"readback": 1.5}, "median readback", CONTRIBUTOR),
+        ({"rival_denoise": 0.85}, "lead over rival, low end", CONTRIBUTOR),
+        ({"control_7": 0.85}, "lead over drawn controls", CONTRIBUTOR),
+        ({"dose_0.25": 0.05, "dose_0.5": 0.1}, "half dose / full effect", CONTRIBUTOR),
+        ({"dose_0.75": 0.3}, "the dose curve", CONTRIBUTOR),
+        ({"ablate_zero": 0.6}, "baseline spread", SLICE),
+        ({"other_clean": 1, "other_corrupt": 0, "other_denoise": -0.5}, "effect by other", SLICE),
+    ],
+)
+def test_each_figure_can_fail(shares, criterion, level):
+    passport = passport_of(measured_rows(**shares))
+    assert passport.level == level and criterion in unmet(passport)
+    if level != PATTERN:
+        assert unmet(passport) <= {criterion, MARGIN, "the discovery split"}
+
+
+@pytest.mark.parametrize(
+    ("column", "criterion", "level"),
+    [
+        ("route_blocked", "receivers blocked", CONTRIBUTOR),
+        ("route_only", "route alone", CONTRIBUTOR),
+        ("readback", "readback", CONTRIBUTOR),
+        ("joint_denoise", "the joint patch", CONTRIBUTOR),
+        ("rival_denoise", "lead over rival, low end", CONTRIBUTOR),
+        ("dose_0.5", "half dose / full effect", CONTRIBUTOR),
+        ("control_7", "every drawn control", CONTRIBUTOR),
+        ("ablate_zero", "baseline spread", SLICE),
+        ("split", "distinct held-out pairs", SLICE),
+    ],
+)
+def test_a_run_that_is_left_out_is_untested(column, criterion, level):
+    passport = passport_of(without(measured_rows(60), column))
+    assert passport.level == level and criterion in unmet(passport, "untested")
+
+
+@pytest.mark.parametrize(
+    ("held_out", "level"),
+    [(9, PATTERN), (10, CONTRIBUTOR), (19, CONTRIBUTOR), (20, SLICE), (29, SLICE), (30, STABLE)],
+)
+def test_each_level_has_its_least_number_of_pairs(held_out, level):
+    assert passport_of(measured_rows(2 * held_out)).level == level
+
+
+def test_copies_of_a_pair_count_once():
+    rows = [row | {"pair_id": f"p{n}"} for n, row in enumerate(measured_rows(18) * 5)]
+    passport = passport_of(rows)
+    assert passport.level == PATTERN
+    assert "The 45 rows hold 9 distinct pairs" in " ".join(passport.notes)
+
+
+def test_a_contrast_needs_a_gap_that_is_large_certain_and_the_right_way_round():
+    rows = measured_rows()
+    runs = rows[0].keys() - {"pair_id", "split", "template", "readback"}
+    small = passport_of([row | {run: row[run] / 20 for run in runs} for row in rows])
+    assert (small.level, small.support) == ("invalid contrast", "no contrast")
+    assert unmet(small) == {"absolute gap", "the discovery split"}
+    wrong = passport_of([row | {run: row[run] - 5 for run in runs} for row in rows])
+    assert (wrong.level, unmet(wrong)) == (PATTERN, {"clean run's mean"})
+    assert "prefers the distractor" in wrong.doubt
+    gaps = (9, 9, -8, -8)
+    unsure = passport_of([r | {"clean": r["corrupt"] + gaps[n % 4]} for n, r in enumerate(rows)])
+    assert unsure.level == PATTERN and "gap interval, near end" in unmet(unsure)
+
+
+@pytest.mark.parametrize("change", [{"revision": "main"}, {"prompt_digest": "x"}, {"grain": " "}])
+def test_a_scope_must_be_whole_and_pinned(change):
+    passport = passport_of(measured_rows(), changed(CLAIM, scope=changed(SCOPE, **change)))
+    assert (passport.level, passport.stamps["scope"]) == (CONTRIBUTOR, "untested")
+
+
+@pytest.mark.parametrize(
+    ("shape", "most_candidates", "most_receivers"),
+    [(ModelShape(12, 12), 15, 43), (None, 16, 32)],
+)
+def test_the_size_caps(shape, most_candidates, most_receivers):
+    def failed(candidates, receivers):
+        claim = changed(CLAIM, candidate=heads(candidates, 0), receivers=heads(receivers, 2, "<q>"))
+        return unmet(passport_of(measured_rows(), claim, changed(RECORD, shape=shape)))
+
+    assert failed(most_candidates, most_receivers) == set()
+    assert failed(most_candidates + 1, most_receivers) == {"size of the candidate"}
+    assert failed(most_candidates, most_receivers + 1) == {"number of receivers"}
+
+
+def test_four_components_are_never_too_many():
+    claim = changed(CLAIM, candidate=heads(4, 0), receivers=heads(4, 1, "<v>"))
+    assert (
+        passport_of(measured_rows(), claim, changed(RECORD, shape=ModelShape(2, 4))).level == STABLE
+    )
+
+
+def test_an_early_candidate_buys_no_room_for_receivers():
+    claim = changed(CLAIM, candidate=("0.0", "9.1"), receivers=heads(10, 10, "<q>"))
+    assert unmet(passport_of(measured_rows(), claim)) == {"number of receivers"}
+
+
+@pytest.mark.parametrize(
+    "vague", [{"candidate": ("resid.1",)}, {"candidate": ()}, {"receivers": ()}]
+)
+def test_a_claim_that_names_no_heads_or_blocks_is_at_most_a_contributor(vague):
+    assert passport_of(measured_rows(), changed(CLAIM, **vague)).level == CONTRIBUTOR
+
+
+def test_a_rival_that_moves_no_pair_is_no_rival():
+    assert passport_of(rows_with(), CLAIM, BROUGHT).level == SLICE
+    inert = passport_of(rows_with(rival_denoise=0), CLAIM, BROUGHT)
+    assert inert.level == CONTRIBUTOR and "moves no pair" in " ".join(inert.notes)
+    assert passport_of(measured_rows(rival_denoise=0)).level == STABLE  # the controls oppose it
+
+
+def test_naming_a_weak_rival_gains_nothing():
+    """The strongest control is a little behind on average, but not beyond doubt."""
+    rows = measured_rows()
+    for number, row in enumerate(rows):
+        row["control_3"] = row["denoise"] + (0.5, 0.5, -0.55, -0.55)[number % 4]
+    standing_in = [row | {"rival_denoise": row["control_3"]} for row in rows]
+    assert passport_of(rows).level == passport_of(standing_in).level == CONTRIBUTOR
+
+
+def test_a_readback_that_is_huge_either_way_is_a_dormant_path():
+    rows = [row | {"readback": (50, -20, -20)[n % 3]} for n, row in enumerate(measured_rows())]
+    passport = passport_of(rows)
+    assert passport.level == CONTRIBUTOR and unmet(passport) == {"median readback", MARGIN}
+
+
+def test_controls_count_only_if_the_tool_drew_them_and_ran_them_on_its_sample():
+    brought = passport_of(measured_rows(), CLAIM, changed(RECORD, measured=False))
+    assert (brought.level, unmet(brought, "untested")) == (SLICE, {"the controls"})
+    rows = measured_rows()
+    rows[1]["control_1"] = float("nan")
+    assert passport_of(rows).level == CONTRIBUTOR
+
+
+def test_the_logits_need_no_readback_but_excuse_no_other_receiver():
+    direct = changed(CLAIM, receivers=("logits",))
+    assert passport_of(without(measured_rows(), "readback"), direct).level == STABLE
+    both = changed(CLAIM, receivers=("logits", "2.2<q>"))
+    assert passport_of(measured_rows(), both).level == STABLE
+    assert "readback" in unmet(passport_of(measured_rows(readback=0.2), both))
+
+
+@pytest.mark.parametrize(
+    ("claim", "record", "freezing"),
+    [
+        (CLAIM, changed(RECORD, frozen_beforehand=False), "unchanged since packing"),
+        (changed(CLAIM, frozen="sha256:0"), RECORD, "changed since it was frozen"),
+    ],
+)
+def test_only_a_claim_frozen_before_the_run_is_stable(claim, record, freezing):
+    passport = passport_of(measured_rows(), claim, record)
+    assert (passport.level, passport.freezing) == (SLICE, freezing)
+
+
+def test_both_splits_are_shown_and_must_agree():
+    weak_discovery = passport_of(where("split", "discovery", measured_rows(), route_blocked=0.5))
+    assert (weak_discovery.level, unmet(weak_discovery)) == (SLICE, {"the discovery split"})
+    assert [each.grade for each in weak_discovery.splits.values()] == [CONTRIBUTOR, STABLE]
+    weak_holdout = passport_of(where("split", "holdout", measured_rows(), route_blocked=0.5))
+    assert weak_holdout.level == CONTRIBUTOR
+    for passport in (weak_discovery, weak_holdout):
+        assert "The splits disagree" in " ".join(passport.notes)
+
+
+@pytest.mark.parametrize(
+    ("trace", "criteria"),
+    [(0, {"held-out pairs positive", "median held-out pair"}), (0.001, {"median held-out pair"})],
+)
+def test_one_template_in_four_cannot_carry_a_claim(trace, criteria):
+    passport = passport_of(where("template", "t0", measured_rows(denoise=trace), denoise=3.2))
+    assert passport.headline["restoration"] > 0.7
+    assert passport.level == SLICE and unmet(passport) - {MARGIN} == criteria
+    assert "rests on one template" in " ".join(passport.notes)
+
+
+def test_a_seed_that_disagrees_fails_stability():
+    rows = [row | {"seed": 1 + (number >= 76)} for number, row in enumerate(measured_rows())]
+    assert passport_of(rows).level == STABLE
+    assert "weakest seed" in unmet(passport_of(where("seed", 2, rows, denoise=-0.2)))
+
+
+def test_a_figure_that_barely_passes_is_a_slice_and_not_stable():
+    chance, rows = random.Random(0), measured_rows(route_blocked=0.14)
+    for row in rows:
+        row["route_blocked"] += chance.gauss(0, 0.15)
+    passport = passport_of(rows)
+    assert (passport.level, unmet(passport)) == (SLICE, {MARGIN})
+
+
+def test_suppression_is_graded_on_its_own_sign():
+    suppressing = changed(CLAIM, effect=Effect.SUPPRESSES)
+    rows = measured_rows()
+    for row in rows:
+        for run in row.keys() - {"pair_id", "split", "template", "readback", "clean", "corrupt"}:
+            start = row["clean" if run.startswith(("noise", "ablate")) else "corrupt"]
+            row[run] = 2 * start - row[run]
+    passport = passport_of(rows, suppressing)
+    assert passport.level == STABLE and passport.headline["effect"] == pytest.approx(-0.8, abs=0.03)
+    assert passport_of(rows).support == "opposite"
+    assert passport_of(measured_rows(), suppressing).support == "opposite"
+
+
+def test_a_claim_by_noising_is_graded_on_the_mirrored_runs():
+    rows = measured_rows(ablate_mean=0.8, ablate_zero=0.8)
+    for row in rows:
+        for run in row.keys() - {"pair_id", "split", "template", "readback", "clean", "corrupt"}:
+            row[run] = row["clean"] + row["corrupt"] - row[run]
+        row["denoise"], row["noise"] = row["noise"], row["denoise"]
+    noising = passport_of(rows, changed(CLAIM, direction=Direction.NOISE))
+    effects = [noising.headline[key] for key in ("effect", "effect_alone", "effect_blocked")]
+    assert noising.level == STABLE and effects == pytest.approx([0.8, 0.7, 0.05], abs=0.03)
+    assert passport_of(rows).level == CONTRIBUTOR
+
+
+@pytest.mark.parametrize(
+    ("shares", "note"),
+    [
+        ({"denoise": 0}, "The patch did nothing"),
+        ({"noise": 0.95}, "A backup that takes over"),
+        ({"denoise": 0.05}, "as in an AND gate: the candidate is necessary"),
+        ({"joint_denoise": 1.2}, "they depend on each other"),
+        ({"ablate_zero": 0.9}, "rests on the baseline"),
+        ({"noise": 0, "ablate_mean": 0.5, "ablate_zero": 0.5}, "flips the answer"),
+        ({"route_blocked": 0.12, "all_blocked": 0.21}, "cancel a direct path"),
+    ],
+)
+def test_each_pattern_is_explained(shares, note):
+    assert note in notes_of(measured_rows(**shares))
+
+
+def test_what_was_not_measured_or_not_named_is_said():
+    assert "Noising is untested" in notes_of(without(measured_rows(), "noise"))
+    assert "no `split` column" in notes_of(without(measured_rows(), "split"))
+    record = changed(RECORD, stand_in=("1.7",))
+    assert "stands in: 1.7" in notes_of(measured_rows(), changed(CLAIM, rival=()), record)
