@@ -1,14 +1,19 @@
 """`experiment replay`: every recorded value is measured again."""
 
+import json
+import random
 import shutil
 
 import pytest
 
 from benchmarks.inputs import write_table
+from circuit_review import replay
+from circuit_review.core.errors import ReviewError
+from circuit_review.core.storage import sha256
 
 from .models import ROUTE, RUN, evidence_rows, make_pairs, save_model, write_experiment
 from .screens import reviewing
-from .support import CLAIMS, check, everything_in, put, records
+from .support import CLAIMS, ROWS, check, everything_in, put, records
 
 APPROVE = ["--decision", "approve", "--reviewer", "a"]
 
@@ -148,3 +153,93 @@ async def test_a_replay_in_the_console(measured, by, verdict):
         await user.sees("Sign-offs 1")
     (said,) = records(measured / "signoffs")
     assert (said["model_replay"], said["decision"]) == (verdict, "reject" if by else "approve")
+
+
+@pytest.mark.parametrize("cell", [9.0, ""])
+def test_a_control_that_was_changed_or_blanked_fails_the_replay(cli, measured, cell):
+    rows = evidence_rows(measured)
+    rows[1]["control_4"] = cell
+    write_table(measured / "evidence/c.csv", rows)
+    done = cli("experiment", "replay", measured)
+    assert done.status == 1 and "column control_4, pair p1" in done.out
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "named"),
+    [
+        ("shape", [40, 40, False], "the model's shape"),
+        ("shape", None, "the model's shape"),
+    ],
+)
+def test_a_false_record_fails_the_replay(cli, measured, key, value, named):
+    assert cli("experiment", "replay", measured).status == 0
+    put(measured / CLAIMS, f"claims/0/record/{key}", value)
+    assert '"replayed"' not in cli("passport", measured, "--format", "json").out
+    done = cli("experiment", "replay", measured)
+    assert done.status == 1 and named in done.out, done
+
+
+def test_an_author_cannot_foresee_the_sample(measured):
+    rows = [row | {"noise": 99} for row in evidence_rows(measured)]
+    write_table(measured / "evidence/c.csv", rows)
+
+    def drawn():
+        random.seed(0)
+        ((_, outcome),) = replay(measured, sample=3).claims
+        return {each.pair for each in outcome.differences}
+
+    first = drawn()
+    assert len(first) == 3
+    assert any(drawn() != first for _ in range(8))
+
+
+def test_a_sample_is_of_the_claims_own_pairs_and_never_empty(cli, tmp_path):
+    save_model("gpt2", tmp_path / "tiny")
+    pairs = make_pairs((6,) * 40)
+    claim = ROUTE | {"exclusions": [pair["pair_id"] for pair in pairs[4:]]}
+    write_experiment(tmp_path, "tiny", [claim], pairs)
+    cli(*RUN)
+    assert [row["pair_id"] for row in evidence_rows(tmp_path / "out")] == ["p0", "p1", "p2", "p3"]
+    assert "3 of 4 pairs measured again" in cli("experiment", "replay", "out", "--sample", 3).out
+    with pytest.raises(ReviewError, match="at least one pair"):
+        replay("out", sample=0)
+
+
+def test_a_table_of_another_metric_is_graded_and_not_failed_by_a_replay(cli, measured, tmp_path):
+    claim = ROUTE | {"evidence": "out/evidence/c.csv", "level": "readable pattern"}
+    write_experiment(tmp_path, "tiny", [claim], scope='metric = "KL divergence of the logits"')
+    assert cli("pack", "claims.toml", "--out", "brought").status == 0
+    done = cli("experiment", "replay", "brought")
+    assert done.status == 2 and "cannot be measured" in done.err
+    assert cli("sign", "brought", *APPROVE).status == 0
+
+
+@pytest.mark.parametrize(("position", "is_pooled"), [("changed", True), (-1, False)])
+def test_a_mean_that_format_1_pooled_is_untested_and_not_replayed(
+    cli, copy, tmp_path, position, is_pooled
+):
+    """The stored bundle's first claim is moved to a tiny model, with a wrong `ablate_mean`."""
+    save_model("gpt2", tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [ROUTE | {"position": position}])
+    cli(*RUN)
+    old = copy("v1-measured")
+    row = json.loads((old / ROWS).read_text())["attribution_replays"][0]
+    rows = [
+        {column: cell for column, cell in each.items() if not column.startswith("control")}
+        | {"ablate_mean": 99}
+        for each in evidence_rows(tmp_path / "out")
+    ]
+    write_table(old / f"evidence/{row['replay_id']}.csv", rows)
+    digest = sha256((tmp_path / "pairs.jsonl").read_bytes())
+    claim = row["claim"] | ROUTE | {"position": position, "columns": list(rows[0])}
+    claim["scope"] |= {"prompt_digest": digest, "pairs_public": False}
+    del claim["id"]
+    put(old / ROWS, "attribution_replays/0/claim", claim)
+
+    passport = cli("passport", old, "--row", row["replay_id"], "--format", "json").json
+    assert ("ablate_mean" not in passport["figures"]) == is_pooled
+    assert ("pooled its mean" in " ".join(passport["notes"])) == is_pooled
+    options = ("--row", row["replay_id"], "--model", "tiny", "--pairs", "pairs.jsonl")
+    done = cli("experiment", "replay", old, *options)
+    assert done.status == (0 if is_pooled else 1), done
+    assert ("column ablate_mean" in done.out) != is_pooled

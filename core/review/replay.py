@@ -34,6 +34,8 @@ def run_replay(
     plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None
 ) -> dict[int, Outcome]:
     """By row number. The outcomes are also kept, for the passport and the sign-off."""
+    if sample is not None and sample < 1:
+        raise ReviewError("a sample needs at least one pair")
     require_state_folder()
     alike: dict[object, list[Recorded]] = {}
     for claim in plan.claims:
@@ -44,9 +46,7 @@ def run_replay(
     outcomes = {}
     while experiments:  # popped, so that one model is in memory at a time
         experiment, claims = experiments.pop(0)
-        numbers = [pair.number for pair in experiment.prompts.pairs]
-        # Drawn here and unseeded, so that an author cannot know which pairs will be looked at.
-        drawn = set(random.SystemRandom().sample(numbers, len(numbers))[:sample])
+        drawn = _drawn_pairs(claims, sample)
         columns = [_sound(claim).values.keys() for claim in claims]
         for claim, (study, fresh) in zip(
             claims, experiment.measure_again(progress, columns, drawn), strict=True
@@ -56,6 +56,18 @@ def run_replay(
             if not claim.model.is_unconfirmed if outcome.differences else outcome.pairs_checked:
                 save_outcome(plan.inspection, claim.study, outcome)
     return outcomes
+
+
+def _drawn_pairs(claims: list[Recorded], sample: int | None) -> set[int]:
+    """The numbers of at least `sample` pairs of each claim, whatever it excludes."""
+    order = [pair.number for pair in claims[0].prompts.pairs]
+    # Drawn here and unseeded, so that an author cannot know which pairs will be looked at.
+    random.SystemRandom().shuffle(order)
+    drawn: set[int] = set()
+    for claim in claims:
+        own = {pair.number for pair in claim.prompts.without(claim.study.claim.exclusions)}
+        drawn.update([number for number in order if number in own][:sample])
+    return drawn
 
 
 def _sound(claim: Recorded) -> Measurements:
@@ -131,7 +143,7 @@ def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[in
 
 def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
     """The size caps rest on the model's shape, so a false one must not survive."""
-    if recorded.shape not in (None, found.shape):
+    if recorded.shape != found.shape and (recorded.shape or recorded.measured):
         yield Difference("the model's shape", "all", str(recorded.shape), str(found.shape))
     if recorded.curve_edges not in ((), found.curve_edges):
         yield Difference(
@@ -143,8 +155,6 @@ def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
             redact(" ".join(sorted(each)[:8])) or "none" for each in (then - now, now - then)
         )
         yield Difference("the features drawn as controls", "all", lost, gained)
-    if recorded.measured and recorded.unsound_columns:
-        yield Difference("the record", "all", "columns set aside", "none")
 
 
 def _other_pairs(table: Measurements, pairs: Mapping[str, Pair]) -> Iterator[Difference]:
