@@ -241,6 +241,7 @@ def _margins(figures: RouteFigures) -> list[Estimates]:
     if figures.needs_readback and Run.READBACK in figures.table:
         readback = figures.table[Run.READBACK]
         ratios["readback"] = Ratio(readback - thresholds.MIN_READBACK)
+        is_natural = np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK
         ratios["median readback"] = Ratio(
             (np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK) - 0.5
         )
