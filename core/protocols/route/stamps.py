@@ -242,9 +242,7 @@ def _margins(figures: RouteFigures) -> list[Estimates]:
         readback = figures.table[Run.READBACK]
         ratios["readback"] = Ratio(readback - thresholds.MIN_READBACK)
         is_natural = np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK
-        ratios["median readback"] = Ratio(
-            (np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK) - 0.5
-        )
+        ratios["median readback"] = Ratio(np.where(is_natural, 1.0, -1.0))
     return [Estimates(ratios, figures.table.clusters), figures.leads_over_controls]
 
 
