@@ -1,10 +1,11 @@
 import argparse
 import os
 import random
+import sys
 import tempfile
 from pathlib import Path
 
-from . import bundles, console, evidence, experiments, features
+from . import audits, bundles, console, evidence, experiments, features
 
 PARTS = {
     "check": bundles.run,
@@ -12,6 +13,7 @@ PARTS = {
     "console": console.run,
     "experiments": experiments.run,
     "features": features.run,
+    "audits": audits.run,
 }
 
 parser = argparse.ArgumentParser(
@@ -27,6 +29,16 @@ parser.add_argument(
 )
 parser.add_argument(
     "--circuit-tracer", metavar="PYTHON", help="an interpreter that has circuit_tracer"
+)
+parser.add_argument(
+    "--circuit", type=Path, metavar="FILE", help="EAP-IG's JSON for GPT-2 small, with all scores"
+)
+parser.add_argument("--eap-ig", type=Path, metavar="DIR", help="a checkout of hannamw/EAP-IG")
+parser.add_argument(
+    "--auto-circuit", type=Path, metavar="DIR", help="a checkout of UFO-101/auto-circuit"
+)
+parser.add_argument(
+    "--peer-python", metavar="PYTHON", default=sys.executable, help="an interpreter for those two"
 )
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--runs", type=int, default=5, help="of each timing; the median is reported")

@@ -1,5 +1,6 @@
 """Whole-process time and peak memory."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -29,12 +30,12 @@ class Cost(NamedTuple):
         )
 
 
-def once(command):
+def once(command, statuses=(0,)):
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True
     )
     seconds, megabytes, status = done.stdout.split()
-    if int(status):
+    if os.waitstatus_to_exitcode(int(status)) not in statuses:
         raise SystemExit(f"this failed, so it cannot be timed: {command}\n{done.stderr}")
     return Cost(float(seconds), float(megabytes))
 
