@@ -32,7 +32,7 @@ GUARDS = {  # the test files for each source file, with the likeliest to notice 
     "core/protocols/grading.py": ("route_levels", "passport"),
     "core/authoring/experiment.py": ("experiment_refusals", "prompt_faults", "replay"),
     "core/authoring/sweep.py": ("prompt_faults", "sweep"),
-    "core/models/tokens.py": ("prompt_faults", "experiment_refusals"),
+    "core/models/tokens.py": ("prompt_faults", "experiment_refusals", "experiments"),
     "core/review/replay.py": ("replay", "audit", "features"),
     "core/review/recorded.py": ("replay", "model_sources", "features"),
     "core/gates/*.py": GATES,

@@ -137,3 +137,14 @@ def test_padding_backups_and_dead_edges_are_named():
     dead = passport_of_edges(10, extra=[Edge(Component(Kind.MLP, 3), LOGITS)])
     assert (dead.headline["edges"], dead.headline["dead_edges"]) == (20, 1)
     assert "were dropped: 1" in dead.notes[0]
+
+
+def test_the_figures_are_charted_with_each_group_and_the_size_curve():
+    passport = passport_with(**{"size_0.01": 0.2, "size_0.02": 0.9})
+    assert [len(chart.bars) for chart in passport.charts] == [3, 2, 2]
+    assert [point.x for point in passport.curves[0].points] == [1, 2]
+
+
+def test_a_circuit_that_was_not_held_out_is_graded_a_slice():
+    passport = passport_of([row | {"split": "discovery"} for row in circuit_rows()], CIRCUIT)
+    assert passport.grade == SLICE

@@ -1,5 +1,6 @@
 """What `experiment run` refuses, and how early."""
 
+import numpy as np
 import pytest
 
 from .models import ROUTE, RUN, make_pairs, save_model, write_experiment
@@ -120,3 +121,12 @@ def test_a_missing_source_costs_no_measuring(cli, tiny, tmp_path):
     claims.write_text('sources = ["absent.py"]\n' + claims.read_text())
     done = cli(*RUN)
     assert done.status == 2 and "absent.py" in done.err and "loading the model" not in done.err
+
+
+def test_values_that_are_not_finite_are_not_packed(cli, tiny, tmp_path, monkeypatch):
+    def overflowing(_, jobs, pairs, *__):
+        return {key: np.full(len(pairs), np.inf) for key in jobs}
+
+    monkeypatch.setattr("circuit_review.core.authoring.experiment.measure_jobs", overflowing)
+    done = cli(*RUN)
+    assert done.status == 2 and "not finite" in done.err and not (tmp_path / "out").exists()

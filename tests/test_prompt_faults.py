@@ -115,3 +115,47 @@ def test_an_index_that_picks_unlike_tokens_is_remarked_on(cli, experiment, posit
     cli(*RUN)
     notes = cli("passport", "out", "--row", "c", "--format", "json").json["notes"]
     assert (remark in " ".join(notes)) == is_said
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"corrupt": None}, "no `corrupt` prompt"),
+        ({"answer": None}, "no `answer`"),
+        ({"distractor": None}, "no `distractor`"),
+        ({"distractor": " is"}, "answer and distractor are the same token"),
+        ({"answer": "x"}, "answer is not in the model's vocabulary"),
+        ({"answer": 40}, "a token that the model does not have"),
+        ({"clean": [2] * 33, "corrupt": [3] * 33}, "longer than the model's 32 positions"),
+        ({"positions": {"S": "cat"}}, "is not in its clean prompt"),
+        ({"positions": {"S": "dog#2"}}, "is not in its clean prompt"),
+        ({"clean": "dog two dog", "positions": {"S": "dog"}}, "occurs 2 times; add #1 or #2"),
+        ({"clean": [2, 3, 6], "positions": {"S": "dog"}}, "the prompt is given as token ids"),
+    ],
+)
+def test_a_pair_that_cannot_be_used_is_named_with_the_cause(cli, experiment, change, cause):
+    bad = {key: value for key, value in (PAIR | change).items() if value is not None}
+    experiment([PAIR | {"pair_id": "good"}, bad | {"pair_id": "bad"}])
+    done = cli(*RUN)
+    assert done.status == 2 and cause in done.err and "bad: " in done.err
+
+
+def test_a_second_occurrence_can_be_named(cli, experiment):
+    pair = PAIR | {"clean": "dog two dog", "corrupt": "dog one dog"}
+    experiment([pair | {"positions": {"first": "dog#1", "second": "dog#2"}}])
+    (shown,) = cli("experiment", "tokens", "claims.toml", "--format", "json").json["pairs"]
+    assert (shown["positions"]["first"], shown["positions"]["second"]) == ([0], [2])
+
+
+def test_excluding_leaves_some_pair_and_spares_a_frozen_claim(cli, experiment, tmp_path):
+    bad = PAIR | {"clean": "The two old dog"}
+    experiment([bad])
+    for command in (RUN, SWEEP):
+        assert "no pair can be used" in cli(*command, "--exclude-unusable").err
+    experiment([PAIR | {"pair_id": "a"}], ROUTE | {"exclusions": ["a"]})
+    assert "excludes every pair" in cli(*RUN).err
+    assert "no discovery pair" in cli(*SWEEP).err
+    experiment([PAIR, bad], scope='metric = "logit difference"')
+    with (tmp_path / "claims.toml").open("a") as file:
+        file.write(cli("freeze", "claims.toml").out)
+    assert "is frozen, so no more pairs can be left out" in cli(*RUN, "--exclude-unusable").err

@@ -243,3 +243,26 @@ def test_a_mean_that_format_1_pooled_is_untested_and_not_replayed(
     done = cli("experiment", "replay", old, *options)
     assert done.status == (0 if is_pooled else 1), done
     assert ("column ablate_mean" in done.out) != is_pooled
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda row: row | {"circuit": 0}, "is not a run of this claim's components"),
+        (lambda row: row | {"pair_id": "x" + row["pair_id"]}, "are not the prompt file's"),
+        (lambda row: row | {"clean": "?"}, "the evidence of c is invalid"),
+        (lambda row: dict(list(row.items())[1:]), "needs a table with `pair_id`"),
+    ],
+)
+def test_a_table_that_cannot_be_compared_is_an_error(cli, measured, change, cause):
+    write_table(measured / "evidence/c.csv", map(change, evidence_rows(measured)))
+    done = cli("experiment", "replay", measured)
+    assert done.status == 2 and cause in done.err
+
+
+def test_a_model_inside_the_bundle_is_never_loaded(cli, measured, tmp_path):
+    assert "has no such row" in cli("experiment", "replay", measured, "--row", "d").err
+    shutil.move(tmp_path / "tiny", measured / "tiny")
+    assert "name your copy with --model" in cli("experiment", "replay", measured).err
+    put(measured / CLAIMS, "claims/0/scope/model", "out/tiny")
+    assert "name your copy with --model" in cli("experiment", "replay", measured).err

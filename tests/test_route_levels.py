@@ -294,3 +294,46 @@ def test_what_was_not_measured_or_not_named_is_said():
     assert "no `split` column" in notes_of(without(measured_rows(), "split"))
     record = changed(RECORD, stand_in=("1.7",))
     assert "stands in: 1.7" in notes_of(measured_rows(), changed(CLAIM, rival=()), record)
+
+
+def test_the_figures_are_charted_with_the_dose_curve_and_the_groups():
+    passport = passport_of(measured_rows(all_blocked=0.04, route_natural=0.7))
+    charted = {name for chart in passport.charts for name in chart.bars.values()}
+    doses = {"dose_0.25", "dose_0.5", "dose_0.75"}
+    assert passport.figures.keys() - charted == doses | {
+        "readback",
+        "rival_margin",
+        "baseline_spread",
+    }
+    assert [point.x for point in passport.curves[0].points] == [0, 0.25, 0.5, 0.75, 1]
+    assert list(passport.groups) == ["template"] and len(passport.worst_pairs) == 5
+
+
+def test_a_packed_column_that_has_gone_holds_back_the_level_that_rests_on_it():
+    for column, level in {"noise": PATTERN, "dose_1.5": CONTRIBUTOR, "kl_denoise": SLICE}.items():
+        rows = without(measured_rows(), column)
+        assert passport_of(rows, CLAIM, changed(RECORD, columns=(column,))).level == level
+
+
+def test_a_stable_claim_has_passed_each_of_these_tests():
+    assert {each.name for each in passport_of(measured_rows()).criteria} >= {
+        "the scope",
+        "the model and prompts",
+        "the joint patch",
+        "holdout effect",
+        "the discovery split",
+    }
+
+
+def test_an_effect_that_may_be_luck_is_inconclusive():
+    rows = measured_rows(20, noise=1)
+    for number, row in enumerate(rows):
+        row["denoise"] += (6, 6, -6, -6)[number % 4]
+    passport = passport_of(rows)
+    assert (passport.level, passport.support) == (PATTERN, "inconclusive")
+    assert passport.sentence.startswith("These pairs cannot settle the claim")
+
+
+def test_a_claim_with_no_doses_is_untested():
+    rows = without(measured_rows(), "dose_0.25", "dose_0.5", "dose_0.75")
+    assert "the dose curve" in unmet(passport_of(rows), "untested")
