@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from . import limits
@@ -27,6 +27,10 @@ class Records(NamedTuple):
 def column_name(text: str) -> str:
     # A secret goes first, since it would no longer be recognised in lower case.
     return re.sub(r"(?<=[a-z])-(?=[a-z])|\s+", "_", scrub(text).strip().lower()).replace(",", ".")
+
+
+def cell_text(value: object) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def read_records(
@@ -52,6 +56,7 @@ def record_batches(
         raise InputError(
             file, 'needs one record on each line (in pandas, `orient="records", lines=True`)', 1
         )
+    _refuse_text_above_json(head, file)
     if start.startswith("{"):
         batches = _json_batches(chain(head, lines), file)
     else:
@@ -66,23 +71,40 @@ def record_batches(
         yield batch
 
 
+def _refuse_text_above_json(head: list[str], file: str) -> None:
+    """A comment or a code fence would make JSON Lines look like a broken CSV file."""
+    filled = [(number, line.strip()) for number, line in enumerate(head, 1) if line.strip()]
+    if len(filled) > 1 and not filled[0][1].startswith("{") and filled[1][1].startswith('{"'):
+        cause = "this line is not JSON, as those below it are; delete it"
+        raise InputError(file, cause, filled[0][0])
+
+
+def _singly_padded(
+    lines: Iterable[str], separator: str, file: str, first_line: int
+) -> Iterator[str]:
+    """Where a space follows each separator, a second one may be padding or start a token."""
+    for number, line in enumerate(lines, first_line):
+        if f"{separator}  " in line:
+            cause = (
+                "has several spaces after a separator; put a cell that starts with one in quotes"
+            )
+            raise InputError(file, cause, number)
+        yield line
+
+
 def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     """The line and the separator that give most of the expected names."""
 
     def matches(choice: tuple[int, str]) -> int:
         line, separator = head[choice[0]], choice[1]
-        if separator == " " and not line.startswith(
-            '"'
-        ):  # only R separates by spaces, and it quotes
+        if separator == " " and not line.startswith('"'):  # only R does this, and it quotes
             return 0
         cells = line.split(separator, limits.COLUMNS)
         return sum(
             column_name(cell.strip().strip('"')) in expected for cell in cells if len(cell) < 100
         )
 
-    return max(
-        ((number, separator) for number in range(len(head)) for separator in ",;\t| "), key=matches
-    )
+    return max(product(range(len(head)), ",;\t| "), key=matches)
 
 
 def _csv_batches(
@@ -90,7 +112,10 @@ def _csv_batches(
 ) -> Iterator[Records]:
     start, separator = _find_header(head, expected)
     is_padded = separator != " " and (not verbatim or f"{separator} " in head[start])
-    reader = csv.reader(chain(head[start:], rest), delimiter=separator, skipinitialspace=is_padded)
+    lines: Iterator[str] = chain(head[start:], rest)
+    if verbatim and is_padded:
+        lines = _singly_padded(lines, separator, file, start + 1)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded)
     filled = ((start + reader.line_num, row) for row in reader if "".join(row).strip())
     try:
         header = next(filled, (0, []))[1]
@@ -149,12 +174,7 @@ def _json_batches(stream: Iterable[str], file: str) -> Iterator[Records]:
             names |= added
             if len(names) > limits.COLUMNS:
                 raise InputError(file, f"is past the limit of {limits.COLUMNS} columns", number)
-            records.append(
-                {
-                    names[key]: "" if value is None else str(value).strip()
-                    for key, value in record.items()
-                }
-            )
+            records.append({names[key]: cell_text(value) for key, value in record.items()})
             if len(records[-1]) < len(record):
                 raise InputError(file, "has two keys that differ only in case or spacing", number)
         first_line = first_line or batch[0][0]

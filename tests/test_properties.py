@@ -4,8 +4,10 @@ import base64
 import json
 import math
 import random
-import tomllib
+import shutil
+from copy import deepcopy
 from itertools import pairwise
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -17,9 +19,11 @@ from benchmarks import inputs
 from circuit_review.core.evidence.graphs.reader import load_graph
 from circuit_review.core.gates.plectis.toy import toy_gate
 
+from . import authors
 from .screens import every_tab, every_view
 from .support import (
     BUNDLES,
+    CLAIMS,
     DELETE,
     ROWS,
     check,
@@ -32,6 +36,16 @@ from .support import (
 )
 
 seeds = st.integers(0, 2**32)
+# Each has the type that it replaces, so that it gets past the schema.
+ODD_VALUES = {
+    str: ["", "\0", CLAIMS, "graph"],
+    int: [0, -1, 10**12],
+    float: [-100, math.nan],
+    bool: [False, True],
+    list: [[], ["clean"], [0]],
+    dict: [{}, {"x": "x"}, {"x": -1}, {"x": []}],
+    type(None): [1, "k"],
+}
 
 
 @given(seeds)
@@ -167,38 +181,109 @@ def test_any_value_in_evidence_is_graded_or_refused(cli, tmp_path, data, form):
         assert_named(cli("passport", name, "--format", form), name)
 
 
-def as_toml(value):
-    if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{json.dumps(key)} = {as_toml(item)}" for key, item in value.items())
-            + "}"
-        )
-    if isinstance(value, list):
-        return "[" + ", ".join(map(as_toml, value)) + "]"
-    return repr(value) if isinstance(value, float) else json.dumps(value)
+CLAIMS_OF_EACH_KIND = [
+    {
+        **authors.ROUTE,
+        "evidence": "table.csv",
+        "receiver_input": "q",
+        "position": 1,
+        "direction": "denoise",
+        "effect": "promotes",
+        "doses": [0.25, 0.5, 0.75],
+        "exclusions": ["p0"],
+        "level": "pattern",
+    },
+    {"evidence": "table.csv", "groups": {"a": ["1.0@end"]}, "keep_mlps": True, "baseline": "mean"},
+    {"evidence": "table.csv", "circuit": "edges.csv", "top": 2, "frozen": ""},
+    {
+        "kind": "graph",
+        "graph": "graph.json",
+        "evidence": "",
+        "labels": {"0_8_0": "fish"},
+        "inhibition": "inhibition.json",
+        "injection": "injection.json",
+    },
+]
 
 
-@given(st.data())
-def test_any_value_in_claims_is_packed_or_refused(cli, tmp_path, data):
-    claims = tomllib.loads((BUNDLES / "gpt2-ioi/source_modules/claims.toml").read_text())
-    claims["claim"] = [
-        claims["claim"][0]
-        | {"evidence": "e.csv", "doses": [0.5], "position": 1, "exclusions": ["p0"]}
+def fields_of(packed, claim):
+    """One item stands for a list, and the first kind of claim for the scope that all share."""
+    for place, value in places(json.loads(packed)["claims"], ("claims",)):
+        is_later_item = isinstance(place[-1], int) and place[-1] > 0
+        if not is_later_item and ("scope" not in place or claim is CLAIMS_OF_EACH_KIND[0]):
+            yield place, value
+
+
+def write_whole_claims(claim, **scope):
+    """Returns the document, which uses every key."""
+    table = [
+        row | dict.fromkeys(("circuit", "circuit_mean"), row["clean"]) for row in authors.rows(6)
     ]
-    for name in ("prompts.py", "pairs.jsonl"):
-        (tmp_path / name).write_text("{}")
-    inputs.write_table(tmp_path / "e.csv", inputs.table_rows(random.Random(0), 4))
-    replace_anywhere(data, claims)
-    (tmp_path / "claims.toml").write_text(
-        "\n".join(f"{key} = {as_toml(value)}" for key, value in claims.items())
-    )
-    for done in (cli("pack", "claims.toml", "--out", "packed"), cli("freeze", "claims.toml")):
-        assert (
-            done.status in (0, 1)
-            or done.err.startswith("circuit-review: ")
-            or "BUNDLE_UNUSABLE" in done.out
-        )
+    table = [row | dict.fromkeys(("empty", "empty_mean"), row["corrupt"]) for row in table]
+    authors.write_table(table)
+    authors.write_graph()
+    authors.write_interventions()
+    Path("edges.csv").write_text("source,target,score\ninput,m0,2\nm0,logits,1\ninput,logits,.1\n")
+    Path("run.py").write_text("pass\n")
+    scope |= {
+        "pairs": authors.write_prompts(authors.pairs_of(table)),
+        "columns": {"corrupt": "corrupt"},
+        "holdout": False,
+        "prepend_bos": True,
+        "public_labels": ["template"],
+        "exclusions": [],
+    }
+    claim = {"id": "c", "wording": "It works.", "limits": "Few.", **deepcopy(claim)}
+    document = {"sources": ["run.py"], "scope": authors.SCOPE | scope, "claim": [claim]}
+    authors.write_toml(document)
+    return document
+
+
+@pytest.mark.parametrize("claim", CLAIMS_OF_EACH_KIND, ids=["route", "groups", "edges", "graph"])
+def test_any_value_in_claims_is_packed_or_refused(cli, claim):
+    write_whole_claims(claim, pairs_public=False)
+    assert cli("pack", "claims.toml", "--out", "whole").status == 0
+
+    @given(st.data(), st.booleans())
+    def run(data, is_public):
+        document = write_whole_claims(claim, pairs_public=is_public)
+        replace_anywhere(data, document)
+        authors.write_toml(document)
+        shutil.rmtree("packed", ignore_errors=True)
+        for done in (cli("pack", "claims.toml", "--out", "packed"), cli("freeze", "claims.toml")):
+            assert done.status in (0, 1) or done.err.startswith("circuit-review: "), done
+
+    run()
+
+
+@pytest.mark.parametrize("claim", CLAIMS_OF_EACH_KIND, ids=["route", "groups", "edges", "graph"])
+def test_an_odd_value_in_each_field_of_a_stored_claim_gives_a_verdict(cli, claim):
+    write_whole_claims(claim, pairs_public=True)
+    cli("pack", "claims.toml", "--out", "out")
+    path = Path("out", CLAIMS)
+    put(path, "claims/0/record/shape", [4, 4, False])
+    packed = path.read_text()
+    for place, value in fields_of(packed, claim):
+        for odd in ODD_VALUES[type(value)]:
+            path.write_text(packed)
+            put(path, place, odd)
+            assert_named(cli("--check", "out", "--no-cache"), CLAIMS)
+
+
+@pytest.mark.parametrize("claim", CLAIMS_OF_EACH_KIND, ids=["route", "groups", "edges", "graph"])
+def test_private_text_in_each_field_of_a_stored_claim_blocks_and_is_not_repeated(cli, claim):
+    write_whole_claims(claim, pairs_public=True)
+    cli("pack", "claims.toml", "--out", "out")
+    path, private = Path("out", CLAIMS), "/home/ada/unpublished"
+    packed = path.read_text()
+    for place, value in fields_of(packed, claim):
+        if isinstance(value, str | list | dict):
+            planted = {str: private, list: [private], dict: {private: 1}}[type(value)]
+            path.write_text(packed)
+            put(path, place, value | planted if isinstance(value, dict) else planted)
+            done = cli("--check", "out", "--no-cache", "--format", "json")
+            seen = repr([done, cli("passport", "out")]) + every_tab("out")
+            assert done.status == 1 and "unpublished" not in seen, place
 
 
 @given(st.data())

@@ -89,15 +89,14 @@ def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
 
 def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:
     start = text.lstrip()[:1]
+    if not start:
+        raise InputError(file, "is empty")
     if start not in ("{", "["):
         yield from _table_records(text, file, mapping)
         return
     first_line = text.lstrip().partition("\n")[0].rstrip()
-    if (
-        start == "{"
-        and first_line.endswith("}")
-        and not re.search(r'"prompts"\s*:\s*\[', first_line)
-    ):
+    is_whole_object = start == "{" and first_line.endswith("}")
+    if is_whole_object and not re.search(r'"prompts"\s*:\s*\[', first_line):
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
                 yield number, parse_object(line.encode(), file, number)
@@ -122,14 +121,12 @@ def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator
         cause = "has no column called `clean`; prompts are read from JSON Lines, JSON, or CSV with a header"
         raise InputError(file, cause, records.header_line)
     for row, line in enumerate(records.lines):
-        cells = {name: column[row] for name, column in records.columns.items() if column[row]}
-        yield (
-            line,
-            {
-                records.titles[name]: _typed(ours.get(name, name), cell)
-                for name, cell in cells.items()
-            },
-        )
+        record = {
+            records.titles[name]: _typed(ours.get(name, name), column[row])
+            for name, column in records.columns.items()
+            if column[row]
+        }
+        yield line, record
 
 
 def _typed(name: str, cell: str) -> Any:
@@ -148,6 +145,7 @@ def _typed(name: str, cell: str) -> Any:
 
 
 def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
+    """A record's filled values by normalised name, with every position under `positions`."""
     fields: Json = {}
     positions = {}
     for key, value in record.items():
@@ -156,30 +154,28 @@ def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
             positions[position[1].strip()] = value
         elif value is not None and value != "":
             fields[column_name(key)] = value
+    # Alone, `correct_idx` need not be a token: in one public file it is a year.
+    has_both_indexes = "incorrect_idx" in fields or "incorrect_idx" in mapping
+    fields = _mapped(fields, mapping)
+    if not has_both_indexes and "correct_idx" not in mapping:
+        fields.pop("correct_idx", None)
+    stated = fields.get("positions", {})
+    if not isinstance(stated, dict) or not set(map(type, stated.values())) <= {int, str}:
+        raise ReviewError("`positions` must give each name a token's index or its text")
+    return fields | {"positions": stated | positions}
+
+
+def _mapped(fields: Json, mapping: Mapping[str, str]) -> Json:
+    """A mapped column wins over every other spelling of the same thing."""
     for ours, theirs in mapping.items():
         if theirs not in fields:
             raise ReviewError(f"it has nothing under {quote(theirs)}, which is mapped to `{ours}`")
-    mapped = {ours: fields[theirs] for ours, theirs in mapping.items()}
-    # A mapped column wins over every other spelling of the same thing.
-    replaced = [
-        name
-        for names in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS)
-        if mapped.keys() & names
-        for name in names
-    ]
-    fields = {
-        key: value for key, value in fields.items() if key not in (*replaced, *mapping.values())
-    }
-    if "incorrect_idx" not in fields | mapped:
-        fields.pop(
-            "correct_idx", None
-        )  # alone, it need not be a token: in one public file it is a year
-    stated = fields.get("positions", {})
-    if not isinstance(stated, dict) or not all(
-        type(each) in (int, str) for each in stated.values()
-    ):
-        raise ReviewError("`positions` must give each name a token's index or its text")
-    return fields | mapped | {"positions": stated | positions}
+    replaced = set(mapping.values())
+    for spellings in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS):
+        if mapping.keys() & spellings:
+            replaced.update(spellings)
+    kept = {key: value for key, value in fields.items() if key not in replaced}
+    return kept | {ours: fields[theirs] for ours, theirs in mapping.items()}
 
 
 def _pair(fields: Json, number: int, line: Line, all_held_out: bool) -> Pair:

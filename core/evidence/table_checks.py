@@ -1,5 +1,6 @@
 """Refuses a table whose rows are not, each, one pair under one claim."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,19 +10,11 @@ from ..errors import InputError
 from ..privacy import quote
 from .measurements import PARTIAL_RUNS, Measurements, Run
 
-_SUMMARY_WORDS = {
-    "total",
-    "totals",
-    "grand total",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "std",
-    "sd",
-    "overall",
-}
+_SUMMARY_WORD = re.compile(
+    r"(grand total|totals?|sum|mean|average|avg|median|std|sd|overall):*", re.IGNORECASE
+)
+_SUMMARY_ROWS = 4  # how many may stand below the pairs: a mean, a spread and the like
+_PAIR_LABELS = (PAIR_ID, SPLIT, TEMPLATE, SEED)
 _COMPONENT_COLUMNS = (
     "layer",
     "head",
@@ -36,7 +29,8 @@ _COMPONENT_COLUMNS = (
 
 def checked(table: Measurements, lines: Sequence[int]) -> Measurements:
     """The table, with its splits under our names."""
-    _refuse_summary_rows(table, lines)
+    _refuse_named_summaries(table, lines)
+    _refuse_computed_summaries(table, lines)
     _refuse_empty_labels(table, lines)
     if SPLIT in table.labels:
         table = Measurements(
@@ -47,41 +41,40 @@ def checked(table: Measurements, lines: Sequence[int]) -> Measurements:
     return table
 
 
-def _refuse_summary_rows(table: Measurements, lines: Sequence[int]) -> None:
-    for cells in list(table.labels.values())[:1] + list(filter(None, [table.labels.get(PAIR_ID)])):
-        for word in set(cells):
-            if (
-                word.lower().rstrip(":") in _SUMMARY_WORDS
-                and cells.count(word) == 1
-                and len(cells) > 2
-            ):
+def _refuse_named_summaries(table: Measurements, lines: Sequence[int]) -> None:
+    if len(table) <= 2:
+        return
+    first_column = next(iter(table.labels.values()), ())
+    for cells in (first_column, table.labels.get(PAIR_ID, ())):
+        for word in filter(_SUMMARY_WORD.fullmatch, dict.fromkeys(cells)):
+            if cells.count(word) == 1:
                 cause = f"the row {quote(word)} sums up the others, and is not a pair; delete it"
                 raise InputError(table.file, cause, lines[cells.index(word)])
-    if len(table) < 4 or not np.ptp(table[Run.CLEAN][:-1]):
-        return
-    columns = [
-        column for condition, column in table.values.items() if condition.run not in PARTIAL_RUNS
-    ]
-    last = np.array([column[-1] for column in columns])
-    totals = np.array([column[:-1].sum() for column in columns])
-    for name, summary in (("total", totals), ("mean", totals / (len(table) - 1))):
-        if np.allclose(last, summary, rtol=1e-5, atol=1e-5):
-            raise InputError(
-                table.file,
-                f"the last row is the {name} of the others, not a pair; delete it",
-                lines[-1],
-            )
+
+
+def _refuse_computed_summaries(table: Measurements, lines: Sequence[int]) -> None:
+    """A row near the end that sums up those above it, or a first row that sums up the rest."""
+    columns = [table[each] for each in table.values if each.run not in PARTIAL_RUNS]
+    near_the_end = range(max(len(table) - _SUMMARY_ROWS, 0), len(table))
+    places = [(row, slice(row)) for row in near_the_end] + [(0, slice(1, None))]
+    for row, others in places:
+        clean = table[Run.CLEAN][others]
+        if len(clean) < 3 or not np.ptp(clean):
+            continue
+        values = np.array([column[row] for column in columns])
+        totals = np.array([column[others].sum() for column in columns])
+        for name, summary in (("total", totals), ("mean", totals / len(clean))):
+            if np.allclose(values, summary, rtol=1e-5, atol=1e-5):
+                cause = f"this row is the {name} of the others, not a pair; delete it"
+                raise InputError(table.file, cause, lines[row])
 
 
 def _refuse_empty_labels(table: Measurements, lines: Sequence[int]) -> None:
-    for name in (PAIR_ID, SPLIT, TEMPLATE, SEED):
+    for name in _PAIR_LABELS:
         for line, cell in zip(lines, table.labels.get(name, ()), strict=False):
             if cell.lower() in ("", "nan"):
-                raise InputError(
-                    table.file,
-                    f"the cell in column {quote(name)} is {'NaN' if cell else 'empty'}",
-                    line,
-                )
+                cause = f"the cell in column {quote(name)} is {'NaN' if cell else 'empty'}"
+                raise InputError(table.file, cause, line)
 
 
 def _splits(table: Measurements, lines: Sequence[int]) -> list[str]:
@@ -99,34 +92,34 @@ def _splits(table: Measurements, lines: Sequence[int]) -> list[str]:
 
 def _refuse_pooled_candidates(table: Measurements) -> None:
     """A sweep's table holds the same pairs once for each candidate, and their mean describes none."""
-    varying = [name for name, cells in table.labels.items() if len(set(cells)) > 1]
-    varying = [name for name in varying if name not in (PAIR_ID, SPLIT, TEMPLATE, SEED)]
+    varying = [
+        name
+        for name, cells in table.labels.items()
+        if name not in _PAIR_LABELS and len(set(cells)) > 1
+    ]
     if not varying:
         return
-    named = [name for name in varying if name in _COMPONENT_COLUMNS]
-    pairs = list(zip(table[Run.CLEAN].tolist(), table[Run.CORRUPT].tolist(), strict=True))
-    distinct = len(set(pairs))
-    seeds = len(set(table.labels.get(SEED, "1")))
-    is_discrete = all(value.is_integer() for pair in pairs for value in pair)
-    recur = (
-        distinct > 1
-        and not is_discrete
-        and table.distinct_pairs >= 2 * distinct
-        and len(table) > seeds * distinct
-    )
-    crossed = [
-        name
-        for name in varying
-        if recur and len(set(zip(pairs, table.labels[name], strict=True))) > distinct
-    ]
-    culprits = crossed or (
-        named if PAIR_ID not in table.labels or len(table) > seeds * len(table.split_by_id) else []
-    )
+    seeds = len(set(table.labels.get(SEED, ()))) or 1
+    culprits = _labels_across_pairs(table, varying, seeds)
+    has_id_for_each_row = len(table) <= seeds * len(table.split_by_id)
+    if not culprits and not has_id_for_each_row:
+        culprits = [name for name in varying if name in _COMPONENT_COLUMNS]
     if culprits:
         cause = f"holds several experiments, told apart by {' and '.join(map(quote, culprits))}"
-        raise InputError(
-            table.file, f"{cause}; a verdict is about one, so give each a table of its own"
-        )
+        advice = "a verdict is about one, so give each a table of its own"
+        raise InputError(table.file, f"{cause}; {advice}")
+
+
+def _labels_across_pairs(table: Measurements, names: list[str], seeds: int) -> list[str]:
+    """The labels that differ between rows of one pair, which is known by its unpatched values."""
+    unpatched = np.column_stack([table[Run.CLEAN], table[Run.CORRUPT]])
+    if np.array_equal(unpatched, unpatched.round()):  # whole numbers are bound to repeat
+        return []
+    pairs = np.unique(unpatched, axis=0, return_inverse=True)[1].ravel().tolist()
+    count = max(pairs) + 1
+    if count == 1 or len(table) <= seeds * count or table.distinct_pairs < 2 * count:
+        return []
+    return [name for name in names if len(set(zip(pairs, table.labels[name], strict=True))) > count]
 
 
 def _refuse_repeated_pairs(table: Measurements, lines: Sequence[int]) -> None:

@@ -15,7 +15,7 @@ from .. import limits
 from ..errors import InputError
 from ..jsonio import Json, parse_object
 from ..privacy import quote
-from ..records import Records, column_name, record_batches
+from ..records import Records, cell_text, column_name, record_batches
 from .measurements import PARTIAL_RUNS, Condition, Floats, Measurements, Run, parse_condition
 from .table_checks import checked
 
@@ -62,7 +62,7 @@ def from_columns(columns: Mapping[Any, Iterable[Any]], file: str) -> Measurement
         ):
             raise InputError(file, f"the column {quote(name)} needs one value for each pair")
         items = column.tolist() if hasattr(column, "tolist") else column
-        cells[name] = ["" if item is None else str(item).strip() for item in items]
+        cells[name] = list(map(cell_text, items))
     lengths = {len(column) for column in cells.values()}
     if len(lengths) > 1:
         raise InputError(
@@ -127,11 +127,7 @@ def _conditions(records: Records, file: str) -> dict[str, Condition]:
         if condition is None:
             continue
         may_be_label = bool(condition.metric) or condition.run is Run.CIRCUIT
-        if (
-            may_be_label
-            and any(cells)
-            and all(math.isnan(_number(cell)) for cell in cells if cell.lower() != "nan")
-        ):
+        if may_be_label and _holds_only_text(cells):
             continue
         if condition in found.values():
             raise InputError(
@@ -149,11 +145,23 @@ def _conditions(records: Records, file: str) -> dict[str, Condition]:
     return found
 
 
+def _holds_only_text(cells: list[str]) -> bool:
+    return any(cells) and all(math.isnan(_number(cell)) for cell in cells)
+
+
 def _number(cell: str) -> float:
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return math.nan
+
+
+def _why_unusable(cell: str) -> str:
+    if not cell:
+        return "is empty"
+    if len(cell) >= 12:  # it may be a prompt
+        return "is not a usable number"
+    return f"holds {quote(cell)}, which is not a usable number"
 
 
 class _NumberReader:
@@ -162,9 +170,8 @@ class _NumberReader:
     def __init__(self, file: str) -> None:
         self._file = file
         self._counts = {",": 0, ".": 0}
-        self._first: dict[
-            str, tuple[int, str, str]
-        ] = {}  # by mark: the line, the column and the cell
+        # Where each mark first stands: the line, the column and the cell.
+        self._first: dict[str, tuple[int, str, str]] = {}
         self._may_be_thousands = True
 
     def read(self, name: str, batch: Records, may_be_empty: bool) -> Floats:
@@ -178,13 +185,8 @@ class _NumberReader:
             usable |= np.array([cell.lower() in ("", "nan", "na") for cell in cells])
         if not usable.all():
             row = int(usable.argmin())
-            shown = (
-                f"holds {quote(cells[row])}, which " if len(cells[row]) < 12 else ""
-            )  # it may be a prompt
-            cause = f"{shown}is not a usable number" if cells[row] else "is empty"
-            raise InputError(
-                self._file, f"the cell in column {quote(name)} {cause}", batch.lines[row]
-            )
+            cause = f"the cell in column {quote(name)} {_why_unusable(cells[row])}"
+            raise InputError(self._file, cause, batch.lines[row])
         self._note_marks(name, batch)
         return values
 

@@ -10,7 +10,7 @@ from .. import limits
 from ..bundle.document import CLAIMS_KEY, RECORD_KEY, SOURCES_KEY, require_version, stored_claim
 from ..bundle.folder import CLAIMS_FILE
 from ..bundle.reader import Reader
-from ..claims.claim import Claim
+from ..claims.claim import Claim, Record
 from ..claims.freezing import has_changed
 from ..errors import InputError, ReviewError
 from ..evidence.graphs.claimed import claimed_features, claimed_subgraph, has_pinned_features
@@ -114,9 +114,10 @@ class _ClaimJudge:
         except msgspec.ValidationError as error:
             yield self._wrong_field(str(error))
             return
-        if record.unsound_columns:  # it would keep a column from both grading and replay
-            message = "`unsound_columns` is only for tables of format 1"
-            yield self.problem("REPLAY_FIELD_INVALID", message, RECORD_KEY, "unsound_columns")
+        impossible = _impossible_record(record)
+        if impossible:
+            key, cause = impossible
+            yield self.problem("REPLAY_FIELD_INVALID", f"`{key}` {cause}", RECORD_KEY, key)
             return
         self.row.study = Study(claim, record=record)
         yield from self._incomplete(claim)
@@ -220,6 +221,16 @@ class _ClaimJudge:
         row.remarks = [f"{each.kind.capitalize()}: {each.text}." for each in results]
         if not has_pinned_features(graph):
             row.remarks.append(_UNPINNED)
+
+
+def _impossible_record(record: Record) -> tuple[str, str] | None:
+    """The key and the cause, for a value of the right type that `pack` never writes."""
+    if record.unsound_columns:  # it would keep a column from both grading and replay
+        return "unsound_columns", "is only for tables of format 1"
+    shape = record.shape
+    if shape and not (0 < shape.layers <= limits.LAYERS and 0 < shape.heads <= limits.HEADS):
+        return "shape", f"must have 1 to {limits.LAYERS} layers, of 1 to {limits.HEADS} heads"
+    return None
 
 
 def _duplicates(judges: list[_ClaimJudge]) -> Iterator[Problem]:

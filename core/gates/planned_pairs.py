@@ -31,6 +31,8 @@ def public_pairs_fault(
     found = table.split_by_id
     if SPLIT not in table.labels and found.keys() == planned.keys():
         return None  # every pair is there, and is graded as discovery
+    if not prompts.states_splits and Split.HOLDOUT in found.values():
+        return "the table has held-out pairs, and the prompt file no `split` to say which they are"
     if not record.measured:  # a whole split may be yet to come
         present = set(found.values())
         planned = {pair: split for pair, split in planned.items() if split in present}

@@ -44,34 +44,40 @@ def grade(
 
     For a bundle's folder, `claim` is the id of the claim to grade.
     """
-    is_path = isinstance(evidence, str | os.PathLike)
-    if is_path and os.path.isdir(evidence):
+    if not isinstance(evidence, str | os.PathLike):
+        file = "the table"
+        table = _in_memory(evidence, file)
+    elif os.path.isdir(evidence):
+        if scope or not isinstance(claim, str | None):
+            raise ReviewError("a bundle states its own claims and scope; give only a claim's id")
         return _of_bundle(os.fspath(evidence), claim)
+    else:
+        file = os.fspath(evidence)
+        table = read_evidence(read_file(file, limits.DOCUMENT_BYTES), file)
     if isinstance(claim, str):
         raise ReviewError(
             "a claim's id picks it from a bundle; for a table, give the claim itself as a dict"
         )
-    file = os.fspath(evidence) if is_path else "the table"
-    table = (
-        read_evidence(read_file(file, limits.DOCUMENT_BYTES), file)
-        if is_path
-        else _in_memory(evidence, file)
-    )
     if claim is None and not scope:
         return ShownPassport.of(grade_evidence(table, file))
+    return ShownPassport.of(_under_claim(table, file, claim or {}, scope))
+
+
+def _under_claim(
+    evidence: Measurements | Json, file: str, stated: Claim | Mapping[str, Any], scope: Json
+) -> Passport:
     from ..authoring.from_python import claims_of
     from ..authoring.labels import without_exclusions
     from ..authoring.stating import prompts_of, stated_scope, study_of
 
-    claims = claims_of(claim or {}, scope)
+    claims = claims_of(stated, scope)
+    (claim,) = claims.claims
     prompts = prompts_of(claims)
-    pairs = (
-        without_exclusions(table, claims.claims[0], prompts)
-        if isinstance(table, Measurements)
-        else None
-    )
-    study = study_of(claims, claims.claims[0], stated_scope(claims, prompts), pairs)
-    return ShownPassport.of(grade_evidence(pairs or table, file, study))
+    table = None
+    if isinstance(evidence, Measurements):
+        evidence = table = without_exclusions(evidence, claim, prompts)
+    study = study_of(claims, claim, stated_scope(claims, prompts), table)
+    return grade_evidence(evidence, file, study)
 
 
 def _in_memory(evidence: Any, name: str) -> Measurements | Json:
@@ -87,13 +93,11 @@ def _in_memory(evidence: Any, name: str) -> Measurements | Json:
     return from_columns(evidence.reset_index() if any(index_names) else evidence, name)
 
 
-def _of_bundle(path: str, claim_id: object) -> ShownPassport:
-    rows = reviewed_claims(path, claim_id if isinstance(claim_id, str) else None).rows
+def _of_bundle(path: str, claim_id: str | None) -> ShownPassport:
+    rows = reviewed_claims(path, claim_id).rows
     if len(rows) != 1:
-        raise InputError(
-            path,
-            f"has {len(rows)} claims; name one of them: {', '.join(row.replay_id for row in rows[:20])}",
-        )
+        names = ", ".join(row.replay_id for row in rows[:20])
+        raise InputError(path, f"has {len(rows)} claims; name one of them: {names}")
     if rows[0].passport is None:
         raise InputError(path, f"has no passport for {rows[0].replay_id}: {rows[0].level_text}")
     return ShownPassport.of(rows[0].passport)

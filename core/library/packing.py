@@ -18,14 +18,19 @@ def pack(
     listed = [inputs] if isinstance(inputs, str | os.PathLike | Measured) else list(inputs)
     if not listed:
         raise ReviewError("there is nothing to pack")
-    packer = Packer(os.fspath(out), public_prompt)
-    for each in listed:
+    _write(listed, os.fspath(out), public_prompt)
+    return check(out, cache=False)
+
+
+def _write(inputs: Iterable[Path | Measured], out: str, public_prompt: bool) -> None:
+    """The files leave memory when this returns, before the check reads them again."""
+    packer = Packer(out, public_prompt)
+    for each in inputs:
         if isinstance(each, Measured):
             packer.add_measured(each.run)
         else:
             packer.add_path(os.fspath(each))
     packer.write()
-    return check(out, cache=False)
 
 
 def freeze(path: Path) -> list[str]:

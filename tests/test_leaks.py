@@ -1,0 +1,185 @@
+"""With private prompts, a bundle and its receipts hold only what is known to be safe."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from circuit_review.cli.formats import FORMATS
+
+from . import authors
+from .authors import PROMPT_FILES, write_claim, write_prompts, write_table
+from .support import TOKEN, everything_in
+
+
+@pytest.fixture
+def pack(cli):
+    return lambda *arguments, **keys: cli("pack", write_claim(*arguments, **keys), "--out", "out")
+
+
+def assert_refused(done, cause):
+    assert done.status == 2 and cause in done.err, done
+    assert not Path("out").exists()
+
+
+def reports(cli):
+    """Every report of the packed bundle, and its receipts."""
+    runs = [cli("--check", "out", "--format", form, "--out", "receipts") for form in FORMATS]
+    return repr(runs) + everything_in(Path("receipts"))
+
+
+@pytest.mark.parametrize("side", ["clean", "corrupt"])
+@pytest.mark.parametrize("name", PROMPT_FILES)
+def test_a_source_that_holds_a_prompt_is_refused_whatever_the_prompt_format(pack, name, side):
+    pairs = authors.pairs_of(authors.rows())
+    Path("run.py").write_text(f"import torch\nTEXT = {pairs[17][side]!r}\n")
+    scope, table = {"pairs": write_prompts(pairs, name)}, write_table(authors.rows())
+    assert_refused(pack(scope, ["run.py"], evidence=table), "run.py:2: holds a prompt")
+    assert pack(scope | {"pairs_public": True}, ["run.py"], evidence=table).status == 0
+
+
+def test_prompts_of_token_ids_are_guarded_too(pack):
+    ids = [464, 21830, 11084, 287, 262, 6873]
+    Path("run.py").write_text(f"IDS = {ids}\n")
+    scope = {"pairs": write_prompts([{"clean": ids}])}
+    done = pack(scope, ["run.py"], evidence=write_table(authors.rows()))
+    assert_refused(done, "holds a prompt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The zebrafish swims to the\nThe goldfinch flies to the\n",
+        "text,label\nThe zebrafish swims to the,reef\n",
+        '{"prompt": "The zebrafish swims to the"}\n',
+        '{"clean": [{"role": "user", "content": "The zebrafish swims to the"}]}\n',
+        '["The zebrafish swims to the"]',
+        "PAR1",
+        "",
+    ],
+    ids=["plain", "other columns", "other keys", "messages", "texts", "parquet", "empty"],
+)
+def test_prompts_that_cannot_be_read_are_never_taken_as_none(pack, text):
+    Path("prompts.dat").write_text(text)
+    done = pack({"pairs": "prompts.dat"}, evidence=write_table(authors.rows()))
+    assert_refused(done, "prompts.dat")
+    assert "zebrafish" not in done.err
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "<bos><start_of_turn>user\n{}<end_of_turn>\n<start_of_turn>model\nThe answer is",
+        "<|im_start|>system\nYou are a careful and helpful assistant.<|im_end|>\n"
+        "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n",
+        "<s>[INST] {} [/INST] Certainly, here is what I know about that",
+        "System: You are a careful and helpful assistant.\nUser: {}\nAssistant:",
+    ],
+    ids=["Gemma", "ChatML", "Llama 2", "plain"],
+)
+@pytest.mark.parametrize("source", ["graph", "pairs"])
+def test_one_turn_of_a_chat_is_a_prompt(pack, template, source):
+    turn = "Is Ada Quill ill?"
+    Path("run.py").write_text(f"ask({turn!r})\n")
+    if source == "graph":
+        graph = authors.write_graph(prompt=template.format(turn))
+        done = pack({}, ["run.py"], graph=graph, **authors.write_interventions())
+    else:
+        scope = {"pairs": write_prompts([{"clean": template.format(turn)}])}
+        done = pack(scope, ["run.py"], evidence=write_table(authors.rows()))
+    assert_refused(done, "run.py:1: holds a prompt")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/data/home/ada/run",
+        "/home2/ada/run",
+        "/mnt/c/Users/ada/run",
+        "/root/run",
+        "C:\\Users\\ada\\run",
+        "{home}/run",
+    ],
+)
+def test_a_home_folder_under_any_root_is_refused(pack, home, path):
+    Path("run.py").write_text(f"CACHE = r'{path.format(home=home)}'\n")
+    done = pack({}, ["run.py"], evidence=write_table(authors.rows()))
+    assert_refused(done, "run.py:1: names a home folder")
+
+
+def labelled_rows():
+    return [
+        row
+        | {
+            "pair_id": f"quill-{number}",
+            "template": f"quill{number // 2 % 2}",
+            "seed": "quill",
+            "quill's ward": ("Quill East", "Quill West")[number // 4 % 2],
+            "file": f"/srv/quill/{number}",
+            "prompt_clean": f"The zebrafish in tank {number} swims to the",
+        }
+        for number, row in enumerate(authors.rows())
+    ]
+
+
+@pytest.mark.parametrize("names_prompts", [False, True])
+def test_ids_labels_and_their_titles_are_numbered(cli, pack, names_prompts):
+    table = labelled_rows()
+    scope = {"pairs": write_prompts(authors.pairs_of(table))} if names_prompts else {}
+    assert pack(scope, evidence=write_table(table)).status == 0
+    seen = (everything_in(Path("out")) + reports(cli)).lower()
+    assert "quill" not in seen and "zebrafish" not in seen
+    alone = cli("passport", "table.csv", "--format", "json").json
+    packed = cli("passport", "out", "--row", "c", "--format", "json").json
+    assert packed["figures"] == alone["figures"]
+    assert sorted(map(len, packed["groups"].values())) == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [("Quill's Ward", "Quill East"), ("template", "quill1"), ("pair_id", "quill-3")],
+)
+def test_a_listed_label_reaches_the_table_but_no_receipt(cli, pack, column, cell):
+    assert pack({"public_labels": [column]}, evidence=write_table(labelled_rows())).status == 0
+    table = Path("out/evidence/c.csv").read_text()
+    assert cell in table and "/srv/quill" not in table
+    assert "quill" not in reports(cli).lower()
+
+
+def test_a_receipt_does_not_name_an_excluded_private_pair(cli, pack):
+    assert pack(evidence=write_table(labelled_rows()), exclusions=["quill-3"]).status == 0
+    seen = reports(cli)
+    assert "quill" not in seen and "1 pair" in seen
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("The zebrafish in tank 3 swims to the", "holds a prompt"),
+        ("/home/ada/run", "names a home folder"),
+        (TOKEN, "holds a secret"),
+    ],
+    ids=["prompt", "home", "secret"],
+)
+def test_a_listed_label_is_still_guarded(pack, cell, cause):
+    table = [row | {"note": cell} for row in authors.rows()]
+    scope = {"pairs": write_prompts(authors.pairs_of(table)), "public_labels": ["note"]}
+    assert_refused(pack(scope, evidence=write_table(table)), cause)
+
+
+def test_extra_keys_of_a_result_are_not_published(cli, pack):
+    extra = {"patient": "Ada Quill", "Quill": 3, "top_tokens": [" quill"]}
+    summary = {"clean": 4, "corrupt": 0, "patch_candidate": 3, "ablate_candidate": 1}
+    Path("summary.json").write_text(json.dumps(summary | extra))
+    results = authors.write_interventions({"target": " reef", "logit_change": -2} | extra)
+    assert pack(graph=authors.write_graph(), evidence="summary.json", **results).status == 0
+    seen = (everything_in(Path("out")) + reports(cli)).lower()
+    assert "quill" not in seen and "reef" not in seen
+
+
+@pytest.mark.parametrize("key", ["wording", "limits"])
+def test_a_prompt_in_a_claims_own_words_is_refused(pack, key):
+    pairs = authors.pairs_of(authors.rows())
+    words = {key: f"As in: {pairs[0]['clean']}"}
+    done = pack({"pairs": write_prompts(pairs)}, evidence=write_table(authors.rows()), **words)
+    assert_refused(done, "holds a prompt")
