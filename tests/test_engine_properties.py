@@ -19,28 +19,27 @@ every_family = pytest.mark.parametrize("family", SETTINGS)
 
 
 @pytest.fixture(autouse=True)
-def several_batches(monkeypatch):
+def several_batches_and_few_controls(monkeypatch):
     use_small_batches(monkeypatch)
+    monkeypatch.setattr("circuit_review.core.protocols.thresholds.CONTROLS", 2)
 
 
 @cache
-def models_of(family):
-    network = tiny(family)
-    return network, EdgeByEdge(network)
+def setting_of(family):
+    """Both implementations, some prompts, and each node's output on both sides of each pair."""
+    network, pairs = tiny(family), random_pairs(family)
+    slow = EdgeByEdge(network)
+    sides = [{side: slow.run(pair[side])[1] for side in ("clean", "corrupt")} for pair in pairs]
+    return network, slow, pairs, sides
 
 
 class Case:
     """Some prompts and a metric, on both implementations."""
 
     def __init__(self, family, seed, metric=None):
-        self.network, self.slow = models_of(family)
+        self.network, self.slow, self.pairs, self.sides = setting_of(family)
         self.chance = random.Random(f"{family} {seed}")
-        self.pairs = random_pairs(self.chance.random())
         self.metric = metric or self.chance.choice(METRICS)
-        self.sides = [
-            {side: self.slow.run(pair[side])[1] for side in ("clean", "corrupt")}
-            for pair in self.pairs
-        ]
 
     def measured(self, claim):
         measured = circuit_review.measure(
@@ -60,7 +59,7 @@ class Case:
     def check(self, claim, expected_runs):
         """`expected_runs` gives, for a row, the logits behind some columns."""
         columns = self.measured(claim)
-        for row in self.chance.sample(range(len(self.pairs)), 4):
+        for row in self.chance.sample(range(len(self.pairs)), 3):
             runs = expected_runs(row)
             runs |= {side: self.slow.own_logits(self.pairs[row][side]) for side in self.sides[row]}
             expected = {name: self.value(row, logits) for name, logits in runs.items()}

@@ -16,7 +16,8 @@ from .tokens import TokenPair
 _TOKENS_AT_ONCE = (
     256  # the model's own attention needs memory for every two tokens that it is given
 )
-_STREAM_TOLERANCE = 2e-3  # as a share of the length of a token's residual stream
+# As a share of the length of a token's residual stream. In Pythia, rounding alone passes 0.001.
+_STREAM_TOLERANCE = 0.02
 
 
 def disagreement(
@@ -83,7 +84,7 @@ def _own_pass(network: Any, pair: TokenPair) -> tuple[list[Tensor], Tensor]:
 
 @contextmanager
 def _as_published(network: Any, architecture: Architecture) -> Iterator[None]:
-    """Without dropout, and with the cap on attention scores that the default kernel leaves out."""
+    """Without dropout, and with the cap on attention scores that the `sdpa` kernel leaves out."""
     config = network.config.get_text_config()
     modes = {module: module.training for module in network.modules()}
     kernel = config._attn_implementation

@@ -5,6 +5,7 @@ Activations are packed: one row for each real token. Only attention spreads them
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -128,9 +129,7 @@ class Window:
         return torch.cat([turned * cosines + torch.cat([-second, first], -1) * sines, kept], -1)
 
 
-Past = tuple[
-    Tensor, Tensor
-]  # the keys and values of an earlier run, each [pair, head, column, width]
+Past = tuple[Tensor, Tensor]  # an earlier run's keys and values, each [pair, head, column, width]
 
 
 def attend(
@@ -140,38 +139,55 @@ def attend(
 
     q, k, v and the result are [run, row, head, width]. The tokens before `window` come from `past`.
     """
-    queries, keys, values = asking.spread(q * layer.scale), window.spread(k), window.spread(v)
-    lowest = torch.finfo(q.dtype).min
+    queries = asking.spread(q * layer.scale)
+    attention = _Attention(window.spread(k), window.spread(v), window, past, layer)
     seen = window.columns + (past[0].shape[2] if past else 0)
     step = max(window.batch.architecture.sizes.scores // (queries.shape[:3].numel() * seen), 1)
-    columns = torch.arange(window.columns, device=q.device)
-    parts = []
-    for some, own_columns in zip(
-        queries.split(step, 3), columns[-asking.columns :].split(step), strict=True
-    ):
-        is_visible = window.is_inside[:, None, :] & (columns <= own_columns[:, None])
-        if layer.sliding_window is not None:
-            is_visible &= columns > own_columns[:, None] - layer.sliding_window
+    first = window.columns - asking.columns
+    if step >= asking.columns:
+        return asking.pack(attention.outputs(queries, first))
+    # Each output takes its queries' place. Small tensors kept between the large scores would
+    # split the allocator's free memory, and it would then grow with the square of the length.
+    for start in range(0, asking.columns, step):
+        some = queries[:, :, :, start : start + step]
+        some.copy_(attention.outputs(some, first + start))
+    return asking.pack(queries)
+
+
+class _Attention(NamedTuple):
+    keys: Tensor  # [pair, head, run, column, width]
+    values: Tensor
+    window: Window
+    past: Past | None
+    layer: Layer
+
+    def outputs(self, queries: Tensor, first: int) -> Tensor:
+        """For the queries from the window's column `first` on."""
+        window, stop = self.window, first + queries.shape[3]
+        start = max(first + 1 - (self.layer.sliding_window or stop), 0)
+        keys, values = self.keys[:, :, :, start:stop], self.values[:, :, :, start:stop]
         # A stack of 1×1 products is far quicker elementwise.
-        scores = (some * keys).sum(-1, keepdim=True) if window.columns == 1 else some @ keys.mT
-        scores = soft_capped(scores, layer.score_cap)
-        scores.masked_fill_(~is_visible[:, None, None], lowest)
-        if past is None:
-            parts.append(scores.softmax(-1) @ values)
-            continue
-        earlier = (some.flatten(2, 3) @ past[0].mT).unflatten(2, some.shape[2:4])
-        earlier = soft_capped(earlier, layer.score_cap)
-        earlier.masked_fill_(~window.is_before[:, None, None, None], lowest)
-        if layer.sliding_window is not None:
-            past_columns = torch.arange(-past[0].shape[2], 0, device=q.device) + window.columns
-            earlier.masked_fill_(
-                past_columns <= own_columns[:, None] - layer.sliding_window, lowest
-            )
+        is_single = stop - start == 1
+        scores = (queries * keys).sum(-1, keepdim=True) if is_single else queries @ keys.mT
+        scores = self._masked(scores, window.is_inside[:, start:stop], first - start)
+        if self.past is None:
+            return scores.softmax(-1) @ values
+        past_keys, past_values = self.past
+        width = past_keys.shape[2]
+        earlier = (queries.flatten(2, 3) @ past_keys.mT).unflatten(2, queries.shape[2:4])
+        earlier = self._masked(earlier, window.is_before, width - window.columns + first)
         earlier, scores = (
-            torch.cat([earlier, scores], -1)
-            .softmax(-1)
-            .split([past[0].shape[2], window.columns], -1)
+            torch.cat([earlier, scores], -1).softmax(-1).split([width, stop - start], -1)
         )
-        within = scores * values if window.columns == 1 else scores @ values
-        parts.append((earlier.flatten(2, 3) @ past[1]).view_as(some) + within)
-    return asking.pack(parts[0] if len(parts) == 1 else torch.cat(parts, 3))
+        within = scores * values if is_single else scores @ values
+        before: Tensor = earlier.flatten(2, 3) @ past_values
+        return before.view_as(queries).add_(within)
+
+    def _masked(self, scores: Tensor, is_token: Tensor, first: int) -> Tensor:
+        """`is_token` is [pair, key], and the first query stands where the key `first` does."""
+        may_see = is_token.new_ones(scores.shape[-2:]).tril_(first)
+        if self.layer.sliding_window is not None:
+            may_see.triu_(first + 1 - self.layer.sliding_window)
+        is_visible = is_token[:, None, None, None] & may_see
+        scores = soft_capped(scores, self.layer.score_cap)
+        return scores.masked_fill_(~is_visible, torch.finfo(scores.dtype).min)
