@@ -104,6 +104,7 @@ def test_only_the_planted_route_earns_a_high_level(cli, planted):
         "wrong-receiver": {"receivers": ["f2.5"]},
         "padded": {"candidate": [f"f0.{number}" for number in range(33)]},
         "with-a-head": {"candidate": ["f0.0", "1.1"]},
+        "with-many-heads": {"candidate": ["f0.0", "0.0", "0.1", "1.0", "1.1", "1.2"]},
     }
     planted(*(TRUE | fields | {"id": name} for name, fields in claims.items()))
     assert cli(*RUN).status in (0, 1)
@@ -113,6 +114,7 @@ def test_only_the_planted_route_earns_a_high_level(cli, planted):
         "wrong-receiver": "local causal contributor",
         "padded": "local causal contributor",
         "with-a-head": "mechanism slice",
+        "with-many-heads": "local causal contributor",
     }
 
 
@@ -187,6 +189,14 @@ def test_a_private_folder_stays_out_of_the_bundle(cli, planted, tmp_path):
     folder = shutil.move(tmp_path / "features", tmp_path / "home/carol/features")
     pack(measure(TRUE, planted_pairs(), "tiny", transcoders=folder), out="out")
     assert "carol" not in everything_in(tmp_path / "out")
+
+
+def test_a_config_may_have_a_byte_order_mark_and_crlf(cli, measured, tmp_path):
+    before = evidence_rows(measured)
+    config = tmp_path / "features/config.yaml"
+    config.write_bytes(b"\xef\xbb\xbf" + config.read_bytes().replace(b"\n", b"\r\n"))
+    assert cli(*RUN[:-1], "again").status == 0
+    assert evidence_rows(tmp_path / "again") == before
 
 
 def replace_in(path, old, new):

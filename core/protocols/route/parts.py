@@ -192,7 +192,7 @@ def _cap_with_features(components: Components, usual: int) -> int:
     others = {each.node for each in components if each.kind is not Kind.FEATURE}
     if not features_of(components) or len(others) > usual:
         return usual
-    return max(thresholds.MAX_FEATURES, len(others) + 1)
+    return thresholds.MAX_FEATURES + len(others)
 
 
 class _Draw(NamedTuple):
