@@ -26,11 +26,15 @@ def run(options, scratch, chance):
         sets = [[_feature(chance) for _ in range(SET_SIZE)] for _ in range(SETS)]
         _compare(options, folder, pairs, sets)
         shutil.rmtree(folder)
+    _memory(scratch, pairs)
 
+
+def _memory(scratch, pairs):
     (scratch / "pairs.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
     (scratch / "claims.toml").write_text(
         f'[scope]\nmodel = "{MODEL}"\ntranscoders = "wide"\npairs = "pairs.jsonl"\n'
         '[[claim]]\nid = "c"\ncandidate = ["f10.7", "f10.15000"]\nreceivers = ["logits"]\n'
+        'wording = "Random features."\nlimits = "None."\nlevel = "readable pattern"\n'
     )
     costs = []
     for count in (16_000, 160_000):
