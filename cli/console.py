@@ -92,7 +92,6 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         return _open_circuits(paths)
     if file := single_file(paths):
         return _open_file(file)
-    from circuit_review.core.queue import Queue
     from circuit_review.core.signoff.identity import own_name
     from circuit_review.tui.settings import Settings
 
@@ -114,6 +113,8 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         from circuit_review.tui.screens.bundle import BundleScreen
 
         return run_console(lambda: BundleScreen(bundle, settings), needs_ascii())
+    from circuit_review.core.queue import Queue
+
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
     use_cache = not arguments.no_cache
     with Queue(

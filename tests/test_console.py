@@ -177,7 +177,7 @@ def queue(copy):
 
 
 def listed(user):
-    rows = [line for line in user.text.splitlines()[:12] if line[2:3] in "●○✗!"]
+    rows = [line for line in user.text.splitlines() if line[4:9] in ("PASS ", "BLOCK", "ERROR")]
     return [line[13:].split()[0] for line in rows]
 
 

@@ -44,6 +44,7 @@ _ITEM_TYPES = {
     "graph_nodes": dict,
     "graph_edges": dict,
 }
+_DECLARABLE = (None, *Level)
 
 
 def schema_gate(bundle: Documents) -> Iterator[Problem]:
@@ -139,7 +140,7 @@ def _types(row: Row) -> Iterator[Problem]:
     for index, node in objects(fields.get("graph_nodes")):
         if not given(node.get("node_id")) or not given(node.get("node_kind")):
             yield invalid("a node needs `node_id` and `node_kind` as text", "graph_nodes", index)
-    if fields.get("claim_level") not in (None, *Level):
+    if fields.get("claim_level") not in _DECLARABLE:
         yield invalid(f"`claim_level` is none of: {', '.join(Level)}", "claim_level")
     if type(fields.get("claim")) not in (dict, type(None)):
         yield invalid(f"`claim` is {type_name(fields['claim'])}, not an object", "claim")
