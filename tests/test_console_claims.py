@@ -77,7 +77,11 @@ async def test_a_circuit_s_drawing_controls_table_and_wording_are_a_key_away(cop
         assert "lunch-00 discovery lunch subject-first 4.370895" in user.words
         await user.press(*["right"] * 5)
         assert "lunch-00 4.129024" in user.words
-        await user.press("q", "s")
+        await user.press("q", "j", "enter")
+        await user.sees("72 rows")
+        await user.press("slash", *"station-01", "enter", "enter")
+        assert "While Oliver and Emma waited at the station, Emma offered a map to" in user.words
+        await user.press("q", "q", "s")
         await user.sees("Sign off gpt2-26-heads")
         dialog = user.words.partition("Sign off")[2]
         assert "26 attention heads are enough" in dialog and "Six English templates" in dialog

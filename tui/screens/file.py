@@ -14,10 +14,11 @@ from circuit_review.core.privacy import redact
 from circuit_review.core.review.check import Inspection
 
 from ..cited_file import CitedFile, cited_file, is_withheld, read_start
-from ..views.file_contents import table_page, text_page
+from ..views.file_contents import record_page, table_page, text_page
 from ..views.lines import WARN, Page, heading, wrap
 from ..widgets.pane import Pane
 from .base import LAST, MOVES, BaseScreen, key
+from .dialogs import Viewer
 from .full import FullScreen
 from .sources import edit_file
 
@@ -30,6 +31,8 @@ class FileScreen(FullScreen):
         key("down,j", "move(1)", "Scroll down", "scroll"),
         key("right,l", "sideways(1)", "Show columns further right", "more columns"),
         key("left,h", "sideways(-1)", "Show columns further left"),
+        key("enter", "record", "Show the whole row", "whole row"),
+        key("slash", "search", "Show only the rows that hold some text", "search"),
         key("e", "edit", "Open the file in $EDITOR", "edit"),
         *MOVES[1:],
         *LAST,
@@ -39,6 +42,7 @@ class FileScreen(FullScreen):
         super().__init__()
         self._path, self._file, self._edit = path, file, edit
         self._first_column = 1
+        self._rows = file.table[1:]
         self._text_page = lru_cache(maxsize=1)(partial(text_page, file.lines))
         self.pane = Pane(self._page)
 
@@ -46,14 +50,35 @@ class FileScreen(FullScreen):
         yield self.pane
         yield from self.bottom()
 
+    def _body(self, width: int) -> Page:
+        if self._file.table:
+            return table_page(self._file.table, self._rows, self._first_column, width)
+        return self._text_page(width)
+
     def _page(self, width: int, height: int) -> Page:
-        table, remark = self._file.table, self._file.remark
-        body = table_page(table, self._first_column, width) if table else self._text_page(width)
+        body, remark = self._body(width), self._file.remark
         warning = wrap(remark, width, WARN) if remark else []
         return body._replace(head=[heading(redact(self._path), width), *warning, *body.head])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "sideways" or bool(self._file.table)
+        return action not in ("sideways", "record", "search") or bool(self._file.table)
+
+    def apply_search(self) -> None:
+        rows = self._file.table[1:]
+        self._rows = tuple(row for row in rows if self.query_text in " ".join(row).lower())
+        self.pane.rewind()
+
+    def action_back(self) -> None:
+        if self.query_text:
+            self.query_text = ""
+            self.apply_search()
+        else:
+            super().action_back()
+
+    def action_record(self) -> None:
+        titles, row = self._file.table[0], self.pane.chosen(self._rows)
+        if row:
+            self.app.push_screen(Viewer(row[0], lambda width, _: record_page(titles, row, width)))
 
     def action_sideways(self, direction: int) -> None:
         last = len(self._file.table[0]) - 1

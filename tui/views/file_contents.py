@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from .lines import QUIET, STRONG, Line, Page, clip, fit, line
+from circuit_review.core.wording import counted
 
+from .lines import QUIET, STRONG, Line, Page, clip, facts, fit, line, page
+
+Table = Sequence[Sequence[str]]
 _WIDEST_COLUMN = 70
 _MEASURED_ROWS = 200
 _LONGEST_LINE = 4000
@@ -28,9 +31,9 @@ def text_page(lines: Sequence[str], width: int) -> Page:
     return Page(len(rows), row_line)
 
 
-def table_page(table: Sequence[Sequence[str]], first_column: int, width: int) -> Page:
-    """The titles and the leftmost column stay in view. The others start at `first_column`."""
-    titles, rows = table[0], table[1:]
+def table_page(table: Table, rows: Table, first_column: int, width: int) -> Page:
+    """Some rows of a table. The leftmost column stays in view; the others start at `first_column`."""
+    titles = table[0]
     widths: dict[int, int] = {}
     room = width
     for column in (0, *range(first_column, len(titles))):
@@ -44,7 +47,18 @@ def table_page(table: Sequence[Sequence[str]], first_column: int, width: int) ->
     def row_line(row: Sequence[str], style: str = "") -> Line:
         return line(*((fit(row[column], size) + "  ", style) for column, size in widths.items()))
 
-    shown = f"columns {first_column + 1} to {max(widths) + 1}" if len(widths) > 1 else "column 1"
-    place = line((f"{len(rows):,} rows; {shown} of {len(titles)}", QUIET))
-    head = [place, row_line(titles, STRONG)]
-    return Page(len(rows), lambda number: row_line(rows[number]), head=head)
+    last = max(widths)
+    shown = (
+        f"columns {first_column + 1} to {last + 1}" if last > first_column else f"column {last + 1}"
+    )
+    count = counted(len(table) - 1, "row")
+    if len(rows) < len(table) - 1:
+        count = f"{len(rows):,} of {count}"
+    head = [line((f"{count}; {shown} of {len(titles)}", QUIET)), row_line(titles, STRONG)]
+    return Page(len(rows), lambda number: row_line(rows[number]), range(len(rows)), head)
+
+
+def record_page(titles: Sequence[str], row: Sequence[str], width: int) -> Page:
+    """One row of a table, with no cell cut short."""
+    label_width = min(max(map(cell_len, titles)) + 2, width // 3)
+    return page(facts(zip(titles, row, strict=True), width, label_width))
