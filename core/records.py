@@ -100,9 +100,8 @@ def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
         if separator == " " and not line.startswith('"'):  # only R does this, and it quotes
             return 0
         cells = line.split(separator, limits.COLUMNS)
-        return sum(
-            column_name(cell.strip().strip('"')) in expected for cell in cells if len(cell) < 100
-        )
+        words = [cell for cell in cells if len(cell) < 100 and cell.strip("-.0123456789")]
+        return sum(column_name(word.strip().strip('"')) in expected for word in words)
 
     return max(product(range(len(head)), ",;\t| "), key=matches)
 

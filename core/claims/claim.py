@@ -1,6 +1,7 @@
 """A claim, as an author states it and as a bundle stores it."""
 
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -82,8 +83,12 @@ class Claim(
 
     def files(self) -> dict[str, str]:
         """The files that the claim names, by key."""
-        keys = [field.name for field in msgspec.structs.fields(self) if field.type == Path]
-        return {key: getattr(self, key) for key in keys if getattr(self, key)}
+        return {key: getattr(self, key) for key in _file_keys(type(self)) if getattr(self, key)}
+
+
+@cache  # msgspec evaluates every annotation each time that it is asked
+def _file_keys(kind: type[Claim]) -> list[str]:
+    return [field.name for field in msgspec.structs.fields(kind) if field.type == Path]
 
 
 class RouteClaim(Claim, frozen=True, tag="route"):

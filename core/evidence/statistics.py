@@ -1,8 +1,8 @@
 """Figures and their intervals. A figure is a ratio of means, since one pair's gap can be near 0."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple, SupportsFloat
 
@@ -14,6 +14,7 @@ from .measurements import Floats
 SMALLEST_GAP = 1e-9
 RESAMPLES = 1000
 _DRAWS_AT_ONCE = 1 << 20
+_FEW_CLUSTERS = 256
 
 
 class Ratio(NamedTuple):
@@ -26,6 +27,11 @@ class Ratio(NamedTuple):
 def rounded(value: SupportsFloat) -> float:
     """Figures are judged as they are printed, so that 0.2 never fails for being 0.19999999999999998."""
     return round(float(value), 6) + 0.0
+
+
+def _mean(values: Floats) -> float:
+    """`values.mean()` spends most of its time outside the sum."""
+    return float(np.add.reduce(values) / len(values))
 
 
 class Estimates:
@@ -41,9 +47,9 @@ class Estimates:
         places = rows if isinstance(rows, slice) else np.asarray(rows)
         found = {}
         for name, (numerator, denominator) in self.ratios.items():
-            gap = 1.0 if denominator is None else denominator[places].mean()
+            gap = 1.0 if denominator is None else _mean(denominator[places])
             if abs(gap) >= SMALLEST_GAP:
-                found[name] = rounded(numerator[places].mean() / gap)
+                found[name] = rounded(_mean(numerator[places]) / gap)
         return found
 
     def only(self, name: str, rows: Sequence[int]) -> "Estimates":
@@ -75,14 +81,10 @@ class Estimates:
         }
         arrays[id(None)] = self._ones
         sums = np.column_stack([self._sums(array) for array in arrays.values()])  # [cluster, array]
-        random = np.random.default_rng(0)
-        at_once = max(_DRAWS_AT_ONCE // count, 1)
-        batches = []
-        for start in range(0, RESAMPLES, at_once):
-            draws = random.integers(count, size=(min(at_once, RESAMPLES - start), count))
-            cells = draws + count * np.arange(len(draws))[:, None]
-            times_drawn = np.bincount(cells.ravel(), minlength=draws.size).reshape(draws.shape)
-            batches.append(times_drawn @ sums)
+        if count <= _FEW_CLUSTERS:  # `@` would wake threads that cost more than the product
+            batches = [np.einsum("sc,ca->sa", each, sums) for each in _kept_draws(count)]
+        else:
+            batches = [each @ sums for each in _draws(count)]
         totals = dict(zip(arrays, np.vstack(batches).T, strict=True))
         found = {}
         for name in self.values:
@@ -116,12 +118,30 @@ class Estimates:
         return np.bincount(self._clusters, array).astype(np.float64)
 
 
+def _draws(count: int) -> Iterator[Floats]:
+    """How often each cluster is drawn, as batches of [sample, cluster]."""
+    random = np.random.default_rng(0)
+    at_once = max(_DRAWS_AT_ONCE // count, 1)
+    for start in range(0, RESAMPLES, at_once):
+        draws = random.integers(count, size=(min(at_once, RESAMPLES - start), count))
+        cells = draws + count * np.arange(len(draws))[:, None]
+        times_drawn = np.bincount(cells.ravel(), minlength=draws.size)
+        yield times_drawn.reshape(draws.shape).astype(np.float64)
+
+
+@lru_cache(maxsize=4)  # the claims of a bundle mostly share their pairs
+def _kept_draws(count: int) -> list[Floats]:
+    return list(_draws(count))
+
+
 def percentile_interval(resamples: Floats) -> tuple[float, float] | None:
     """The middle 95%."""
     usable = resamples[np.isfinite(resamples)]
     if not len(usable):
         return None
-    low, high = np.quantile(usable, (0.025, 0.975))
+    # As `np.quantile` would give, without its cost for each call.
+    places = np.array((0.025, 0.975)) * (len(usable) - 1)
+    low, high = np.interp(places, np.arange(len(usable)), np.sort(usable))
     return rounded(low), rounded(high)
 
 
