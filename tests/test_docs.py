@@ -39,14 +39,15 @@ def test_the_examples_run(page, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_options_exist(cli, page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path
+        target = page.parent / path if path else page
         assert target.is_file()
         if anchor:
             assert anchor in [
                 title.lower().replace(" ", "-")
                 for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
-    helps = "".join(cli(*command, "--help").out for command in [(), *zip(COMMANDS)])
+    steps = [("experiment", step) for step in ("tokens", "sweep", "run", "replay")]
+    helps = "".join(cli(*command, "--help").out for command in [(), *zip(COMMANDS), *steps])
     for command in re.findall(r"circuit-review [^`\n]*", page.read_text()):
         assert all(option in helps for option in re.findall(r"--[a-z-]+", command))
 
@@ -54,7 +55,7 @@ def test_links_lead_somewhere_and_options_exist(cli, page):
 def test_the_tables_of_codes_and_fields_are_complete(cli):
     assert (ROOT / "docs/codes.md").read_text().endswith(cli("explain", "--format", "markdown").out)
     assert "weight 0" in cli("explain", "interpretability_graph_path_required").out
-    formats = (ROOT / "docs/formats.md").read_text()
+    formats = (ROOT / "docs/plectis.md").read_text()
     assert len(api.REQUIRED_REPLAY_FIELDS) == 29 and all(
         f"`{name}`" in formats for name in api.REQUIRED_REPLAY_FIELDS
     )
