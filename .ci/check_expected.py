@@ -47,7 +47,8 @@ def graphs(scratch):
             and close(json.loads(done.stdout)["graphs"][0], expected, 1e-6),
         )
         if expected["replacement_score"] is not None:
-            run("pack", DATA / "graphs" / name, "--out", out := scratch / Path(name).stem)
+            out = scratch / Path(name).stem
+            run("pack", DATA / "graphs" / name, "--out", out)
             checked = report("--check", out, "--no-cache")["bundles"][0]
             owed = {finding["error_code"] for finding in checked["findings"]}
             same = close(

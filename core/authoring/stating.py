@@ -92,10 +92,8 @@ def study_of(
             graph_digest = sha256(
                 hashlib.file_digest(file, "sha256").digest() + repr(sorted(claim.labels)).encode()
             )
-    claim, protocol = (
-        msgspec.structs.replace(claim, scope=scope, graph_digest=graph_digest),
-        protocol_of(claim),
-    )
+    claim = msgspec.structs.replace(claim, scope=scope, graph_digest=graph_digest)
+    protocol = protocol_of(claim)
     with about_claim(claims.file, claim):
         study = Study(claim, protocol.circuit(claim, read))
         protocol.check_structure(study)

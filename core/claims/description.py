@@ -29,7 +29,8 @@ def describe(claim: "Claim") -> Description:
     from .claim import Claim
     from .freezing import claim_digest
 
-    scope = {key: redact(text) for key in SCOPE_KEYS if (text := getattr(claim.scope, key).strip())}
+    stated = {key: getattr(claim.scope, key).strip() for key in SCOPE_KEYS}
+    scope = {key: redact(text) for key, text in stated.items() if text}
     if "model" in scope:
         scope["model"] += _MODEL_SOURCES.get(claim.scope.model_source, "")
     if claim.scope.transcoders:

@@ -60,20 +60,15 @@ _COLUMN = re.compile(
 
 class Condition(NamedTuple):
     run: Run
-    parameter: float | None = (
-        None  # a dose, a circuit's size, or the number of a control or a group
-    )
+    parameter: float | None = None  # a dose, a size, or the number of a control or a group
     metric: str = ""  # a second metric's name
 
     @property
     def column(self) -> str:
         prefix = f"{self.metric}_" if self.metric else ""
-        suffix = (
-            ""
-            if self.parameter is None
-            else "_" + np.format_float_positional(self.parameter, trim="-")
-        )
-        return f"{prefix}{self.run}{suffix}"
+        if self.parameter is None:
+            return f"{prefix}{self.run}"
+        return f"{prefix}{self.run}_{np.format_float_positional(self.parameter, trim='-')}"
 
 
 def parse_condition(column: str) -> Condition | None:

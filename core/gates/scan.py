@@ -21,7 +21,8 @@ def scan_problems(reader: Reader) -> Iterator[Problem]:
     names = sorted((*folder.files, *folder.undigested, *folder.links))
     if secret_kind("\n".join(names)):
         for path in names:
-            if named := secret_kind(path):
+            named = secret_kind(path)
+            if named:
                 yield Problem("SECRET_DETECTED", f"a file's name holds a secret: {named}", path)
     for path, cause in sorted({**folder.faults, **reader.unreadable, **reader.unopened}.items()):
         yield Problem("FILE_NOT_SCANNED", f"{quote(path)} {cause}", path)

@@ -27,7 +27,8 @@ _STATES = {state.value: state for state in EvidenceState}
 
 def check_bundle(path: str, options: Options, use_cache: bool = False) -> Checked:
     use_cache = use_cache and _may_cache(path, options)
-    if use_cache and (review := _lookup(path, options)):
+    review = _lookup(path, options) if use_cache else None
+    if review:
         return Checked(path, review, receipt_reused=True)
     from .check import inspect_bundle  # a hit never loads the gates
 
@@ -61,7 +62,8 @@ def _holds_unscanned(review: Review) -> bool:
 
 def _lookup(path: str, options: Options) -> Review | None:
     try:
-        reader = Reader(folder := Folder(path))
+        folder = Folder(path)
+        reader = Reader(folder)
         reader.read_rest(scan=False)
         if (
             reader.secrets

@@ -75,9 +75,8 @@ def unusable(error: InputError) -> Review:
 
 def _judge(reader: Reader, options: Options) -> Judgement:
     """Each format's gates are loaded only for a bundle of that format."""
-    has_claims, has_rows = (
-        os.path.lexists(reader.folder.absolute(name)) for name in (CLAIMS_FILE, ROWS_FILE)
-    )
+    has_claims = os.path.lexists(reader.folder.absolute(CLAIMS_FILE))
+    has_rows = os.path.lexists(reader.folder.absolute(ROWS_FILE))
     if has_claims and has_rows:
         raise InputError(
             ROWS_FILE, f"stands beside {CLAIMS_FILE}, so it is unclear which holds the claims"

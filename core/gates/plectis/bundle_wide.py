@@ -35,42 +35,46 @@ def bundle_problems(bundle: Documents) -> Iterator[Problem]:
 
 
 def _protocol(bundle: Documents) -> Iterator[tuple[str, str, str]]:
+    """Each fault as a code, its key and a message."""
     get = bundle.documents[PROTOCOL_FILE].get
-    if get(key := "selected_route_id") != ROUTE:
-        yield "PROTOCOL_ROUTE_REQUIRED", key, f"is {quote(get(key))}"
-    if get(key := "body_import_status") != IMPORT_STATUS:
-        yield "BODY_IMPORT_STATUS_REQUIRED", key, f"is {quote(get(key))}"
-    if not any(map(given, strings(get(key := "target_refs")))):
-        yield "TARGET_REF_REQUIRED", key, "lists nothing"
-    record = get(key := "body_import_verification")
+    for code, key, required in (
+        ("PROTOCOL_ROUTE_REQUIRED", "selected_route_id", ROUTE),
+        ("BODY_IMPORT_STATUS_REQUIRED", "body_import_status", IMPORT_STATUS),
+    ):
+        if get(key) != required:
+            yield code, key, f"is {quote(get(key))}"
+    if not any(map(given, strings(get("target_refs")))):
+        yield "TARGET_REF_REQUIRED", "target_refs", "lists nothing"
+    record = get("body_import_verification")
     if (
         not isinstance(record, dict)
         or record.get("status") != "pass"
         or record.get("body_in_receipt") is not False
     ):
-        yield "BODY_IMPORT_VERIFICATION_REQUIRED", key, "does not record a pass without a body"
-    selected, ids = (
-        get(key := "selected_pattern_ids"),
-        [row.fields.get("replay_id") for row in bundle.rows],
-    )
+        message = "does not record a pass without a body"
+        yield "BODY_IMPORT_VERIFICATION_REQUIRED", "body_import_verification", message
+    selected = get("selected_pattern_ids")
+    ids = [row.fields.get("replay_id") for row in bundle.rows]
     if selected is not None and selected != ids:
-        pairs = zip_longest(selected if isinstance(selected, list) else [], ids)
-        at, listed, actual = next(
-            ((i, a, b) for i, (a, b) in enumerate(pairs, 1) if a != b), (1, selected, None)
-        )
-        found = "missing" if actual is None else quote(actual)
-        listed = "nothing" if listed is None else quote(listed)
-        yield (
-            "SELECTED_PATTERN_IDS_MISMATCH",
-            key,
-            f"lists {listed} in place {at}, but row {at} is {found}",
-        )
+        message = _first_difference(selected, ids)
+        yield "SELECTED_PATTERN_IDS_MISMATCH", "selected_pattern_ids", message
+
+
+def _first_difference(selected: object, ids: list[object]) -> str:
+    pairs = zip_longest(selected if isinstance(selected, list) else [], ids)
+    for place, (listed, actual) in enumerate(pairs, 1):
+        if listed != actual:
+            stated = "nothing" if listed is None else quote(listed)
+            found = "missing" if actual is None else quote(actual)
+            return f"lists {stated} in place {place}, but row {place} is {found}"
+    return f"lists {quote(selected)} in place 1, but row 1 is missing"
 
 
 def _policy(ceiling: object) -> Iterator[Problem]:
     granted = ceiling if isinstance(ceiling, dict) else {}
     for key in dict.fromkeys((*REQUIRED_AUTHORITY, *granted)):
-        if granted.get(key) is not (needed := key in REQUIRED_AUTHORITY):
+        needed = key in REQUIRED_AUTHORITY
+        if granted.get(key) is not needed:
             message = f"{quote(key)} must be {quote(needed)}"
             yield Problem(
                 "AUTHORITY_CEILING_REQUIRED", message, POLICY_FILE, ("authority_ceiling", key)

@@ -63,10 +63,8 @@ class CitedEvidence:
             departures, left_out = graph_departures(graph, row)
             yield from departures
             yield from score_mismatch(row, graph.scores.replacement_score)
-            judged.graph_path, judged.graph_figures = (
-                path,
-                scores | {"links_left_out_of_story": left_out},
-            )
+            judged.graph_path = path
+            judged.graph_figures = scores | {"links_left_out_of_story": left_out}
             judged.graph_prompt = prompt(graph)
             if judged.study:
                 claim = judged.study.claim
@@ -112,9 +110,9 @@ class CitedEvidence:
     def declared_today(self, judged: JudgedRow, declared: Level) -> Level:
         """A level that format 1's rules granted does not block: it is read as today's, with a note."""
         passport = judged.passport
-        if not passport or not level_rank(passport.level) < level_rank(declared) <= level_rank(
-            level_in_format_1(passport)
-        ):
+        if passport is None or level_rank(declared) <= level_rank(passport.level):
+            return declared
+        if level_rank(declared) > level_rank(level_in_format_1(passport)):
             return declared
         note = f'It declares "{declared}", which format 1\'s rules granted. Today\'s rules carry "{passport.level}".'
         judged.passport = msgspec.structs.replace(passport, notes=(note, *passport.notes))

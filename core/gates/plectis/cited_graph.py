@@ -34,7 +34,8 @@ def graph_departures(graph: Graph, row: Row) -> tuple[list[Problem], int]:
     found: dict[str | None, int] = {}
     for name, kind in row.graph.kinds.items():
         renamed = graph.index.get(name + COLLISION_SUFFIX) if kind == ERROR_NODE else None
-        if (node := graph.index.get(name) if renamed is None else renamed) is None:
+        node = graph.index.get(name) if renamed is None else renamed
+        if node is None:
             problems.append(
                 in_row(row, code, f"node {quote(name)} is not in the graph file", "graph_nodes")
             )

@@ -34,10 +34,10 @@ def load_documents(reader: Reader) -> Documents:
         documents[name] = parse_object(texts[name], name)
         if name == SOURCES_FILE:  # read first: it says what to look for in the other files
             for _, module in objects(documents[name].get("modules")):
-                if path := module_path(reader.folder, module):
-                    reader.missing_anchors.setdefault(path, set()).update(
-                        strings(module.get("required_anchors"))
-                    )
+                path = module_path(reader.folder, module)
+                if path:
+                    anchors = strings(module.get("required_anchors"))
+                    reader.missing_anchors.setdefault(path, set()).update(anchors)
     if documents[PROTOCOL_FILE].get("circuit_review_format", _FORMAT_VERSION) != _FORMAT_VERSION:
         raise InputError(
             PROTOCOL_FILE, "`circuit_review_format` is not one that this release reads; upgrade"
@@ -46,8 +46,11 @@ def load_documents(reader: Reader) -> Documents:
     values = values if isinstance(values, list) else []
     if len(values) > limits.ROWS:
         raise InputError(ROWS_FILE, f"has {len(values):,} rows, past the limit of {limits.ROWS:,}")
-    features = objects(documents[CATALOG_FILE].get("features"))
-    catalog = {key: entry for _, entry in features if (key := given(entry.get("feature_id")))}
+    catalog = {}
+    for _, entry in objects(documents[CATALOG_FILE].get("features")):
+        feature_id = given(entry.get("feature_id"))
+        if feature_id:
+            catalog[feature_id] = entry
     labels = {key: given(entry.get("public_label")) or "" for key, entry in catalog.items()}
     rows = [read_row(number, value, labels) for number, value in enumerate(values)]
     return Documents(reader.folder, texts, documents, rows, catalog)

@@ -26,7 +26,8 @@ def graph_gate(rows: list[Row], paths: list[Paths]) -> Iterator[Problem]:
 def _nodes(row: Row) -> Iterator[Problem]:
     seen = set()
     for index, node in objects(row.fields.get("graph_nodes")):
-        if (name := given(node.get("node_id"))) and name in seen:
+        name = given(node.get("node_id"))
+        if name and name in seen:
             yield in_row(
                 row,
                 "GRAPH_NODE_DUPLICATE",
@@ -73,7 +74,8 @@ def _decorative_weights(rows: list[Row]) -> Iterator[Problem]:
         if len(column) < _SHORTEST_SEQUENCE:
             continue
         steps = (round((b.weight or 0) - (a.weight or 0), 6) for (_, a), (_, b) in pairwise(column))
-        if (step := next(steps)) and all(other == step for other in steps):
+        step = next(steps)
+        if step and all(other == step for other in steps):
             change = f"changes by {step:+g} from each of {len(column)} rows to the next"
             message = f"the weight of edge {number + 1} {change}"
             for row, _ in column:

@@ -62,7 +62,8 @@ class Row(NamedTuple):
     @property
     def claim(self) -> Json:
         """Empty when the row carries none, or one that is not an object."""
-        return claim if isinstance(claim := self.fields.get("claim"), dict) else {}
+        claim = self.fields.get("claim")
+        return claim if isinstance(claim, dict) else {}
 
     def refs(self) -> dict[str, Place]:
         """Each evidence ref that is given, with the first place in the row that cites it."""
@@ -93,7 +94,8 @@ def read_row(number: int, value: object, labels: Mapping[str, str]) -> Row:
     fields = value if isinstance(value, dict) else {}
     kinds: dict[str, str] = {}
     for _, node in objects(fields.get("graph_nodes")):
-        if node_id := given(node.get("node_id")):
+        node_id = given(node.get("node_id"))
+        if node_id:
             kinds.setdefault(node_id, given(node.get("node_kind")) or "")
     edges = [
         Link(i, given(edge.get("source")), given(edge.get("target")), finite(edge.get("weight")))

@@ -61,9 +61,9 @@ def schema_gate(bundle: Documents) -> Iterator[Problem]:
         if look_for_needles and may_hold_needle(json.dumps(value).encode()):  # a shortcut
             for code, message, place in private_text(value):
                 yield in_row(row, code, message, *place)
-        if (name := row.replay_id) and (
-            first := first_use.setdefault(name, row.number)
-        ) != row.number:
+        name = row.replay_id
+        first = first_use.setdefault(name, row.number) if name else row.number
+        if first != row.number:
             yield in_row(
                 row,
                 "REPLAY_ID_DUPLICATE",
@@ -91,9 +91,11 @@ def row_problems(row: Row, catalog: Container[str]) -> Iterator[Problem]:
         if feature not in catalog:
             message = f"feature {quote(feature)} is not in the catalog"
             yield in_row(row, "FEATURE_CATALOG_REF_REQUIRED", message, "sparse_feature_ids")
-    if get(field := "machine_readable_edges_present") is not True:
+    field = "machine_readable_edges_present"
+    if get(field) is not True:
         yield in_row(row, "MACHINE_READABLE_EDGES_REQUIRED", f"`{field}` is not true", field)
-    if (score := finite(get(SCORE))) is None or not 0 <= score <= 1:
+    score = finite(get(SCORE))
+    if score is None or not 0 <= score <= 1:
         found = quote(get(SCORE)) if type(get(SCORE)) is not str else "text"
         yield in_row(
             row,
@@ -123,16 +125,16 @@ def _types(row: Row) -> Iterator[Problem]:
         absent = ", ".join(f"`{field}`" for field in REQUIRED_REPLAY_FIELDS if field not in fields)
         yield in_row(row, "REPLAY_FIELD_REQUIRED", f"the row lacks {absent}")
     for field, types in REQUIRED_REPLAY_FIELDS.items():
-        if (
-            type(fields.get(field)) not in types and field in fields and field != SCORE
-        ):  # the score has its own code
+        # The score has its own code.
+        if type(fields.get(field)) not in types and field in fields and field != SCORE:
             yield invalid(
                 f"`{field}` is {type_name(fields[field])}, not {type_name(types[0]())}", field
             )
     if type(fields.get("replay_id")) is str and not row.replay_id:
         yield invalid("`replay_id` is blank", "replay_id")
     for field, kind in _ITEM_TYPES.items():
-        for index, item in enumerate(items if type(items := fields.get(field)) is list else ()):
+        items = fields.get(field)
+        for index, item in enumerate(items if type(items) is list else ()):
             if type(item) is not kind and not (item is None and field == SUMMARY_REFS):
                 yield invalid(
                     f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index
