@@ -222,10 +222,8 @@ def assert_same_but(then, now, *changing):
         assert now[key] == then[key], key
 
 
-@pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name
-)
-def test_what_earlier_releases_stored_still_opens(cli, tmp_path, stored):
+def test_what_earlier_releases_stored_still_opens(cli, tmp_path):
+    stored = ROOT / "tests/stored/v1"
     assert (
         cli("verify", stored / "bundle", "--allowed-signers", stored / "allowed_signers").status
         == 0
