@@ -86,6 +86,16 @@ async def test_a_change_is_checked_in_place_and_a_stale_signoff_says_what_moved(
         assert "▸ token-2-via-unit-1 ~" in user.text
 
 
+async def test_what_waits_for_a_load_runs_after_the_latest_one(cli, bundle):
+    async with reviewing(bundle) as user:
+        cli("sign", bundle, "--decision", "approve", "--reviewer", "ada")
+        screen, seen = user.app.screen, []
+        screen.reload(then=lambda: seen.append(len(screen.tabs.opened.signoffs)))
+        screen.reload(then=lambda: screen.tell("both are done"))
+        await user.sees("both are done")
+        assert seen == [1]
+
+
 async def test_a_half_written_review_is_restored_without_its_secrets(bundle, home):
     async with reviewing(bundle) as user:
         await user.press("c", *"half a row note")

@@ -11,8 +11,8 @@ from circuit_review.tui.opened import open_bundle
 from circuit_review.tui.screens.queue import QueueScreen
 from circuit_review.tui.settings import Settings
 
-from .screens import console, contents, reviewing
-from .support import BUNDLES, TOKEN, in_row
+from .screens import console, contents, every_tab, reviewing
+from .support import BUNDLES, TOKEN, in_row, records
 
 DEMO = {  # what is claimed, and whether to believe it
     "gpt2-26-heads": ("26 attention heads are enough to pick out", "● mechanism slice"),
@@ -152,6 +152,15 @@ def test_the_files_of_a_row_that_admits_to_private_material_are_withheld(bundle)
     in_row(bundle, "proprietary_prompt_exported", True, row=3)
     inspection = open_bundle(str(bundle), Settings()).inspection
     assert "withheld" in contents(inspection, "evidence/limits.txt")
+
+
+def test_a_diff_and_a_record_withhold_the_text_of_such_a_row(cli, bundle):
+    cli("sign", bundle, "--decision", "approve", "--reviewer", "ada")
+    in_row(bundle, "proprietary_prompt_exported", True)
+    in_row(bundle, "sufficiency_label", BODY)
+    shown = every_tab(bundle)
+    cli("sign", bundle, "--decision", "reject", "--reviewer", "ada", "--note", "private")
+    assert "1 changed" in shown and BODY not in shown + json.dumps(records(bundle / "signoffs"))
 
 
 async def test_a_circuit_file_opens_in_its_own_screen(bundle):

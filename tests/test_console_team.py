@@ -1,5 +1,6 @@
 """A team's round of review, all by keys."""
 
+import re
 import shutil
 from contextlib import asynccontextmanager
 
@@ -75,12 +76,14 @@ async def test_a_key_jumps_between_changed_claims_and_a_removed_one_is_listed(te
     team.claims += third + third.replace("third", "fourth")
     team.pack()
     team.sign("ann")
+    team.measure("movers", seed=3)
     team.pack("English alone.", "French alone.")
     team.pack('"8.1"', '"8.2"')
     team.pack('id = "fourth"', 'id = "fifth"')
-    async with reviewing(team.bundle, (100, 40), **settings_of(team, "ann")) as user:
+    async with reviewing(team.bundle, (100, 60), **settings_of(team, "ann")) as user:
         assert "limits English alone. → French alone." in user.words
         assert "fourth removed" in user.words and "fifth + " in user.words
+        assert re.search(r"denoise 0\.\d+ → 0\.\d+", user.words)
         await user.press("d")
         assert "candidate 8.1 → 8.2" in user.words
         await user.press("D", "j")

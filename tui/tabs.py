@@ -6,7 +6,7 @@ from functools import cached_property
 from circuit_review.core.gates.plectis.toy import ToyRun
 
 from .opened import Opened
-from .views.changes import changed_files, revision_lines
+from .views.changes import changed_files, figure_lines, revision_lines
 from .views.claim import claim_lines, detail_lines
 from .views.fields import field_lines
 from .views.files import cited_page, sources_page
@@ -154,6 +154,7 @@ class RowTabs:
         return [
             *revision_lines(self.opened, self.number, width),
             *thread_lines(threads, width),
+            *figure_lines(self.opened.change_of(self.number), width),
             [],
             heading("Files", width),
             *changed_files(since, width),

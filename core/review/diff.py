@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ..gates.plectis.rows import admits_private_material
 from ..jsonio import Json, finite, objects, strings
 from ..privacy import redact
 from ..storage import sha256
@@ -158,6 +159,8 @@ def _plectis_parts(entry: Json) -> dict[str, str]:
     parts = {"features": " ".join(map(redact, strings(entry.get("sparse_feature_ids"))))}
     graph = _digest([entry.get("graph_nodes"), entry.get("graph_edges")])
     parts["graph"] = f"{counted(len(objects(entry.get('graph_edges'))), 'edge')}, {_short(graph)}"
+    if admits_private_material(entry):
+        return parts
     for key in _PLECTIS_LABELS:
         if isinstance(entry.get(key), str):
             parts[key] = redact(entry[key])

@@ -37,6 +37,7 @@ class BundleRows(TabbedScreen):
         self.only_failing = False
         self.switched_off: set[int] = set()
         self._loads = 0
+        self._after_load: list[Callable[[], object]] = []
         self._header: dict[int, list[Line]] = {}  # by width; it takes a pass over every row
         self._notice = (notice, STRONG)
 
@@ -44,17 +45,22 @@ class BundleRows(TabbedScreen):
         self.reload(then=self._watch)
 
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
+        """Only the latest of several loads is shown, and each one's `then` waits for that."""
         self._loads += 1
         turn = self._loads
+        self._after_load.append(then)
+
+        def finish(step: Callable[[], object]) -> None:
+            if turn == self._loads:
+                steps, self._after_load = [step, *self._after_load], []
+                for each in steps:
+                    each()
 
         def loaded(opened: Opened) -> None:
-            if turn == self._loads:
-                self._show(opened)
-            then()
+            finish(lambda: self._show(opened))
 
         def failed(error: ReviewError) -> None:
-            self.complain(error)
-            then()
+            finish(lambda: self.complain(error))
 
         self.in_background(lambda: open_bundle(self.path, self.settings), loaded, failed)
 

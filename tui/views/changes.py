@@ -22,6 +22,7 @@ from .claim import wording
 from .lines import ACCENT, QUIET, STRONG, WARN, Line, facts, fit, heading, line, width_of, wrap
 
 MARKS = {ChangeKind.CHANGED: "~", ChangeKind.ADDED: "+", ChangeKind.UNKNOWN: "?"}
+_MEASURED = (Section.FIGURES, Section.OTHER)
 _MOST_LISTED = 30
 _MOST_WORDS = 400  # comparing words takes time that grows with the square of this
 _NONE = "(none)"
@@ -29,7 +30,7 @@ _PARTIAL = "That sign-off did not keep the claim, so more may have changed than 
 
 
 def revision_lines(opened: Opened, number: int | None, width: int) -> Iterator[Line]:
-    """The selected claim's changes, and the claims that are gone."""
+    """How the selected claim has changed, but for its figures; and the claims that are gone."""
     assert opened.revision
     since, changes, _ = opened.revision
     summary = changes_summary(changes, len(opened.inspection.review.rows))
@@ -41,10 +42,21 @@ def revision_lines(opened: Opened, number: int | None, width: int) -> Iterator[L
         if not change or all(each.section is not Section.WORDING for each in change.fields):
             yield from wrap(wording(opened.inspection, number), width, STRONG)
         if change:
-            yield from _field_lines(change, width)
+            stated = tuple(each for each in change.fields if each.section not in _MEASURED)
+            yield from _field_lines(change._replace(fields=stated), width)
+            if len(stated) < len(change.fields):
+                yield from wrap("Its figures or files have changed; they are listed below.", width)
         else:
             yield from wrap("This claim and the files that it cites are unchanged.", width, QUIET)
     yield from change_lines([each for each in changes if each.kind is ChangeKind.REMOVED], width)
+
+
+def figure_lines(change: ClaimChange | None, width: int) -> Iterator[Line]:
+    """A new run moves dozens of figures, so they come after what people wrote."""
+    measured = tuple(each for each in change.fields if each.section in _MEASURED) if change else ()
+    if change and measured:
+        yield from ([], heading("Figures", width))
+        yield from _field_lines(change._replace(fields=measured, is_partial=False), width)
 
 
 def change_lines(changes: Sequence[ClaimChange], width: int) -> Iterator[Line]:
