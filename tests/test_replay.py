@@ -266,3 +266,17 @@ def test_a_model_inside_the_bundle_is_never_loaded(cli, measured, tmp_path):
     assert "name your copy with --model" in cli("experiment", "replay", measured).err
     put(measured / CLAIMS, "claims/0/scope/model", "out/tiny")
     assert "name your copy with --model" in cli("experiment", "replay", measured).err
+
+
+def test_prompts_that_are_not_marked_public_are_not_read_from_the_bundle(cli, measured):
+    put(measured / CLAIMS, "claims/0/scope/pairs_public", False)
+    assert "name them with --pairs" in cli("experiment", "replay", measured).err
+
+
+def test_controls_that_chose_the_rival_fill_only_the_graded_split_and_replay(cli, tmp_path):
+    save_model("gpt2", tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [ROUTE | {"rival": []}])
+    cli(*RUN)
+    filled = {row["split"] for row in evidence_rows(tmp_path / "out") if row["control_1"]}
+    assert filled == {"holdout"}
+    assert cli("experiment", "replay", "out").status == 0
