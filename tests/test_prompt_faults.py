@@ -159,3 +159,10 @@ def test_excluding_leaves_some_pair_and_spares_a_frozen_claim(cli, experiment, t
     with (tmp_path / "claims.toml").open("a") as file:
         file.write(cli("freeze", "claims.toml").out)
     assert "is frozen, so no more pairs can be left out" in cli(*RUN, "--exclude-unusable").err
+
+
+def test_a_label_cannot_pass_for_a_run_or_for_the_claims_direction(cli, experiment, tmp_path):
+    experiment([PAIR | {"patch_direction": "noise", "knockout": "yes", "topic": "pets"}])
+    cli(*RUN)
+    (row,) = evidence_rows(tmp_path / "out")
+    assert row["topic"] == "pets" and row.keys().isdisjoint({"patch_direction", "knockout"})
