@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
 import numpy as np
 
 from ..claims.claim import Claim, Record, Scope
@@ -165,8 +166,9 @@ def least_margin(margins: Sequence[Estimates]) -> Criterion:
     intervals = [each.strict_interval(name) for each in margins for name in each.ratios]
     low_ends = [interval[0] for interval in intervals if interval]
     least = min(low_ends) if low_ends and all(intervals) else None
-    advice = "A figure is so near its threshold that other pairs could fail it. Measure more pairs."
-    return compared(Stamp.STABILITY, "least margin, low end", least, ABOVE_ZERO, advice)
+    criterion = compared(Stamp.STABILITY, "least margin, low end", least, ABOVE_ZERO, _MORE_PAIRS)
+    failure = "a figure is so near its threshold that other pairs could fail it"
+    return msgspec.structs.replace(criterion, failure=failure)
 
 
 def missing_columns(record: Record, table: Measurements) -> Iterator[Criterion]:

@@ -76,6 +76,7 @@ class Criterion(msgspec.Struct, frozen=True):
     value: int | float | None = None
     bound: Bound | None = None
     rule: str = ""
+    failure: str = ""  # what failing means, where the name and the value do not say
 
     @property
     def value_text(self) -> str:
@@ -93,6 +94,8 @@ class Criterion(msgspec.Struct, frozen=True):
                 if self.bound
                 else f"it is not shown that {self.name} {self.rule}"
             )
+        if self.failure:
+            return self.failure
         if self.bound is None:
             return f"it is not so that {self.name} {self.rule}"
         return f"{self.name} is {self.value_text}, and must be {self.bound}"
