@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from .support import ROWS, TOKEN, check, codes, in_row, spawn, without_privileges
+from .support import CLAIMS, ROWS, TOKEN, check, codes, in_row, spawn, without_privileges
 
 LITTER = [
     f".{ROWS}.swp",
@@ -142,3 +142,21 @@ def test_a_submodule_that_is_not_checked_out_is_an_error(
     assert all("git submodule update --init" in " ".join(done.out.split()) for done in results)
     (tmp_path / name / "README.md").touch()
     assert cli("--check", "bundles").status == 0
+
+
+def test_a_packed_bundle_that_lost_its_claims_is_an_error(cli, copy):
+    copy(to="bundles/toy")
+    lost = copy("gpt2-wrong-claim", "bundles/lost")
+    (lost / CLAIMS).unlink()
+    done = cli("--check", "bundles")
+    assert done.status == 2 and "bundles/lost" in done.out and CLAIMS in done.out
+    (lost / "bundle_manifest.json").write_text('{"made_by": "another tool"}')
+    assert cli("--check", "bundles").status == 0
+
+
+@pytest.mark.parametrize(("place", "status"), [("wrong", 1), ("lib/site-packages/wrong", 0)])
+def test_a_virtual_environment_hides_only_its_own_folders(cli, copy, tmp_path, place, status):
+    copy(to="bundles/toy")
+    copy("wrong-winner", f"bundles/lab/{place}")
+    (tmp_path / "bundles/lab/pyvenv.cfg").touch()
+    assert cli("--check", "bundles").status == status

@@ -2,12 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from .folder import DOCUMENTS, is_whole
 from .litter import is_litter
+from .manifest import MANIFEST_FILE, was_packed
 
 _NOT_SEARCHED = ("node_modules", "source_modules")
+_ENVIRONMENT_FOLDERS = (
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "share",
+    "Include",
+    "Lib",
+    "Scripts",
+)
 _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*$', re.MULTILINE)
 
 
@@ -56,6 +68,13 @@ def find_bundles(paths: Iterable[str]) -> Iterator[str]:
             yield path
 
 
+def _is_part_of_a_bundle(path: str, names: Collection[str]) -> bool:
+    """A packed bundle must not drop out of the search by losing its claims."""
+    if any(name in names for name in DOCUMENTS):
+        return True
+    return MANIFEST_FILE in names and was_packed(path)
+
+
 def _below(top: str) -> Iterator[tuple[str, str]]:
     pending, visited = [(top, os.path.realpath(top), False)], set()
     while pending:
@@ -73,15 +92,12 @@ def _below(top: str) -> Iterator[tuple[str, str]]:
         if all(map(is_litter, entries)) and is_absent_submodule(path):  # it may hold bundles, too
             yield path, real
         is_complete = is_whole(entries.__contains__)
-        if is_complete or (
-            entries.keys() & DOCUMENTS and not in_bundle
-        ):  # inside a bundle, one such file is just evidence
-            yield path, real
+        if is_complete or (not in_bundle and _is_part_of_a_bundle(path, entries)):
+            yield path, real  # inside a bundle, one such file is just evidence
         in_bundle = in_bundle or is_complete
-        for name, entry in (
-            sorted(entries.items(), reverse=True) if "pyvenv.cfg" not in entries else ()
-        ):
-            if name.startswith(".") or name in _NOT_SEARCHED or is_litter(name + "/"):
+        passed_over = _NOT_SEARCHED + (_ENVIRONMENT_FOLDERS if "pyvenv.cfg" in entries else ())
+        for name, entry in sorted(entries.items(), reverse=True):
+            if name.startswith(".") or name in passed_over or is_litter(name + "/"):
                 continue
             if entry.is_symlink() and (in_bundle or is_litter(name)):
                 continue

@@ -82,6 +82,15 @@ def read_manifest(read: ReadFile) -> Manifest | None:
     return manifest
 
 
+def was_packed(folder: str) -> bool:
+    """Whether the folder's manifest is one that `pack` wrote. One that cannot be read may be."""
+    try:
+        data = read_file(os.path.join(folder, MANIFEST_FILE), limits.DOCUMENT_BYTES)
+    except InputError:
+        return True
+    return _MAKER.encode() in data
+
+
 def earlier_manifest(out: str) -> Manifest | None:
     """The manifest in a folder that is to be packed into, which must be new, empty or ours."""
 
