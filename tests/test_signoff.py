@@ -88,6 +88,16 @@ def test_a_tampered_rejection_is_no_approval(sign, verify, new_key, bundle):
     assert "tampered" in (done := verify()).out and done.status == 1
 
 
+def test_an_approval_copied_over_a_rejection_does_not_end_it(sign, verify, new_key, bundle):
+    sign("a@lab", new_key("a@lab"))
+    sign("b@lab", new_key("b@lab"), "reject")
+    (approval,) = bundle.glob("signoffs/*-approve-*")
+    (rejection,) = bundle.glob("signoffs/*-reject-*")
+    rejection.write_bytes(approval.read_bytes())
+    done = verify()
+    assert done.status == 1 and "may be a rejection" in done.out
+
+
 def test_a_stale_approval(sign, verify, new_key, bundle):
     sign("a@lab", new_key("a@lab"))
     (bundle / "new.txt").touch()

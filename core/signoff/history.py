@@ -14,6 +14,7 @@ from ..storage import is_inside, read_file, sha256
 from . import ssh
 from .changes import PresentFiles
 from .record import (
+    Decision,
     Envelope,
     NewerFormatError,
     NewerReplyError,
@@ -107,6 +108,8 @@ class _Judge:
         if isinstance(statement, ReplyStatement):
             return self._reply(name, envelope, statement)
         said = statement.predicate
+        if REJECTION_MARK in name and said.decision is not Decision.REJECT:
+            return DamagedRecord(name, Damage.TAMPERED, "holds an approval in place of a rejection")
         is_current = self._present.are_covered_by(statement)
         if is_shared and not is_current and statement.subject[0].name != self._subject:
             return None
