@@ -11,6 +11,7 @@ import circuit_review
 from circuit_review.core.models import runner
 
 from .families import random_pairs, saved, tiny, use_small_batches
+from .transcoders import random_weights, save_transcoders
 
 PAIRS = random_pairs(0)
 ROUTE = {"candidate": ["0.1"], "receivers": ["logits"]}
@@ -102,6 +103,22 @@ def test_work_for_another_experiment_is_not_reused(lab, change):
     after_the_change = lab.batches
     lab.run(RUN)
     assert after_the_change == lab.batches
+
+
+def test_work_with_other_transcoders_is_not_reused(lab):
+    saved(tiny("gpt2", num_hidden_layers=4), lab.folder / "tiny")
+    claims = lab.folder / "claims.toml"
+    text = claims.read_text().replace("[scope]", '[scope]\ntranscoders = "features"')
+    claims.write_text(text.replace('"0.1"', '"f0.1"'))
+    weights = random_weights(cross_layer=False)
+    save_transcoders(lab.folder / "features", weights)
+    before, batches = lab.run(RUN), lab.batches
+    lab.run(RUN, stop_after=batches - 1)
+    weights[0]["W_dec"] *= 2  # the opponents, and so the jobs, stay the same
+    save_transcoders(lab.folder / "features", weights)
+    after = lab.run(RUN)
+    assert lab.batches == batches
+    assert before != after == lab.run(RUN)
 
 
 def test_a_damaged_batch_is_measured_again(lab):
