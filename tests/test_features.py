@@ -233,6 +233,11 @@ def test_a_refusal_names_its_cause(cli, planted, tmp_path, file, old, new, messa
         ({"log_thresholds": torch.zeros(40)}, "log_thresholds"),
         ({"W_enc": torch.zeros(40, 16)}, "[40, 16], and this model needs [40, 32]"),
         ({"W_dec": torch.zeros(39, 1, 32)}, "`W_dec` has the shape"),
+        ({"W_enc": torch.ones(40, 32, dtype=torch.int8)}, "`W_enc` holds whole numbers"),
+        ({"W_dec": torch.full([40, 1, 32], torch.inf)}, "`W_dec` holds a value that is not finite"),
+        ({"threshold": torch.tensor(torch.nan)}, "threshold` holds a value that is not finite"),
+        # The claim does not name this feature, but the search for opponents reads it.
+        ({"b_enc": torch.tensor([0.0] * 39 + [torch.nan])}, "`b_enc` holds a value that is not"),
     ],
 )
 def test_weights_that_do_not_fit_are_refused(cli, planted, tmp_path, tensors, message):
@@ -240,6 +245,18 @@ def test_weights_that_do_not_fit_are_refused(cli, planted, tmp_path, tensors, me
     save_transcoders(tmp_path / "features", [own | tensors for own in random_weights(False)])
     done = cli(*RUN)
     assert done.status == 2 and message in done.err
+
+
+def test_one_threshold_may_stand_for_a_whole_layer(cli, planted, planted_model, tmp_path):
+    planted(TRUE)
+    tables = []
+    for threshold in (None, torch.tensor(0.5), torch.full([128], 0.5)):
+        weights = [own | {"threshold": threshold} for own in planted_model[1]]
+        save_transcoders(tmp_path / "features", weights)
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        assert cli(*RUN).status == 0
+        tables.append((tmp_path / "out/evidence/c.csv").read_text())
+    assert tables[0] != tables[1] == tables[2]
 
 
 @pytest.fixture

@@ -226,17 +226,13 @@ class Transcoders:
 
     def _encoder(self, layer: int, rows: list[slice], device: torch.device) -> Encoder:
         names = _names(self.config.model_kind, layer)
-        with self._open(names.encoder_file) as tensors:
-            weight = _read(tensors, names.encoder, rows, device)
-            bias = _read(tensors, names.bias, rows, device)
-            held = tensors.keys()
-            if names.threshold not in held:
-                threshold = torch.zeros_like(bias)
-            elif tensors.get_slice(names.threshold).get_shape():
-                threshold = _read(tensors, names.threshold, rows, device)
-            else:
-                threshold = torch.full_like(bias, tensors.get_tensor(names.threshold).item())
-        return Encoder(weight, bias, threshold)
+        file = names.encoder_file
+        weight = self._read(file, names.encoder, rows, device)
+        bias = self._read(file, names.bias, rows, device)
+        if names.threshold not in self._shapes(file):
+            return Encoder(weight, bias, torch.zeros_like(bias))
+        threshold = self._read(file, names.threshold, rows, device)
+        return Encoder(weight, bias, threshold.expand_as(bias))
 
     def decoder(self, layer: int, features: Sequence[int], device: torch.device) -> Tensor:
         """[feature, block, width], for the blocks that they write to, from their own on."""
@@ -244,10 +240,10 @@ class Transcoders:
         blocks = [self._layers - layer] if self.config.model_kind is Layout.CROSS_LAYER else []
         shape = [self.count(layer), *blocks, self._width]
         self._require_shape(names.decoder_file, names.decoder, shape)
-        parts = []
-        for rows in _few_at_a_time(features):
-            with self._open(names.decoder_file) as tensors:
-                parts.append(_read(tensors, names.decoder, rows, device))
+        parts = [
+            self._read(names.decoder_file, names.decoder, rows, device)
+            for rows in _few_at_a_time(features)
+        ]
         return torch.cat(parts).view(len(features), -1, self._width)
 
     def skip(self, layer: int, device: torch.device) -> Tensor | None:
@@ -256,16 +252,25 @@ class Transcoders:
         if "W_skip" not in self._shapes(file):
             return None
         self._require_shape(file, "W_skip", [self._width, self._width])
+        return self._read(file, "W_skip", [slice(None)], device)
+
+    def _read(self, file: str, name: str, rows: list[slice], device: torch.device) -> Tensor:
+        """A copy, which does not keep the file mapped. A tensor of one number has no rows."""
         with self._open(file) as tensors:
-            return _read(tensors, "W_skip", [slice(None)], device)
+            stored = tensors.get_slice(name)
+            if stored.get_shape():
+                values = torch.cat([stored[each] for each in rows])
+            else:
+                values = tensors.get_tensor(name).clone()
+        if not values.is_floating_point():
+            cause = f"`{name}` holds whole numbers; quantised transcoders are not supported"
+            raise InputError(self._path(file), cause)
+        values = values.to(device, torch.float32)
+        if not values.isfinite().all():
+            raise InputError(self._path(file), f"`{name}` holds a value that is not finite")
+        return values
 
 
 def _few_at_a_time(features: Sequence[int]) -> Iterator[list[slice]]:
     for start in range(0, len(features), _ROWS_AT_ONCE):
         yield [slice(each, each + 1) for each in features[start : start + _ROWS_AT_ONCE]]
-
-
-def _read(tensors: Any, name: str, rows: list[slice], device: torch.device) -> Tensor:
-    """A copy, which does not keep the file mapped."""
-    stored = tensors.get_slice(name)
-    return torch.cat([stored[each] for each in rows]).to(device, torch.float32)
