@@ -91,6 +91,37 @@ def test_the_splits_may_share_a_corrupt_prompt(cli, experiment):
     assert cli(*SWEEP).json["pairs"] == 1
 
 
+def ids_of(text):
+    return [PIECES.index("▁" + word) for word in text.split()]
+
+
+EXCHANGED = {"clean": PAIR["corrupt"], "corrupt": PAIR["clean"]}
+AS_IDS = {side: ids_of(PAIR[side]) for side in ("clean", "corrupt")}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"distractor": " Tom"}, "pair 2 has the prompts of pair 1 with other answers"),
+        (EXCHANGED | {"split": "holdout"}, "pair 1 is the same, with clean and corrupt exchanged"),
+        (AS_IDS | {"split": "holdout"}, "pair 1 has the same tokens"),
+    ],
+)
+def test_a_pair_in_disguise_is_refused_until_it_is_excluded(cli, experiment, change, cause):
+    pairs = [PAIR | {"split": "discovery"}, PAIR | {"split": "discovery"} | change]
+    experiment(pairs)
+    done = cli(*RUN)
+    assert done.status == 2 and "pairs.jsonl:2" in done.err and cause in done.err
+    experiment(pairs, scope='exclusions = ["line-2"]')
+    assert cli(*RUN).status != 2
+
+
+def test_one_split_may_hold_a_pair_twice_and_both_ways_round(cli, experiment, tmp_path):
+    experiment([PAIR, PAIR, PAIR | EXCHANGED])
+    cli(*RUN)
+    assert len(evidence_rows(tmp_path / "out")) == 3
+
+
 def test_a_position_named_by_its_text_can_be_seen_and_is_the_same_as_its_index(
     cli, experiment, tmp_path
 ):

@@ -32,6 +32,7 @@ from ..privacy import quote
 from ..protocols.protocol import Jobs, Study, Values, control_sample
 from ..protocols.registry import protocol_of
 from ..wording import counted
+from .repeats import refuse_disguised_repeats
 from .stating import about_claim
 from .usable_pairs import UsablePairs
 
@@ -116,6 +117,11 @@ class Experiment:
             study,
             record=msgspec.structs.replace(study.record, remarks=(*study.record.remarks, *remarks)),
         )
+
+    def refuse_disguised_repeats(self) -> None:
+        for study in self.studies:
+            pairs = self.pairs_of(study)
+            refuse_disguised_repeats(pairs, self._usable.tokens, self.prompts.file)
 
     def pairs_of(self, study: Study[Any], split: Split | None = None) -> list[Pair]:
         return [

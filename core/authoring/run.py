@@ -49,6 +49,7 @@ def measure_claims(
 ) -> MeasuredClaims:
     transcoders = transcoders_of(claims, model)
     experiment = Experiment(model, prompts, studies, claims.file, exclude_unusable, transcoders)
+    experiment.refuse_disguised_repeats()
     results = experiment.measure(progress, saved)
     revisions = {
         "revision": model.revision(),
