@@ -59,6 +59,20 @@ def test_the_stated_revision_is_measured_and_its_commit_replayed(cli, tmp_path, 
     assert done.out.startswith("AGREED  c") and f"revision {old.name}" in done.err
 
 
+def test_a_loaded_model_keeps_the_revision_that_its_caller_states(tmp_path, monkeypatch):
+    folder = save_model("gpt2", tmp_path / ("a" * 40))
+    monkeypatch.setattr(DOWNLOAD, lambda _, revision, **__: str(tmp_path / revision))
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    model.config.name_or_path = "some/model"
+    scope = {"behaviour": "b", "grain": "heads", "revision": folder.name, "pairs_public": True}
+    measured = circuit_review.measure(
+        ROUTE, make_pairs(), model, tokenizer=word_tokenizer(), **scope
+    )
+    assert measured.passport.to_json()["stamps"]["scope"] == "granted"
+    circuit_review.pack(measured, "out")
+    assert circuit_review.replay("out").agrees
+
+
 def assert_measured_on(folder, bundle):
     plain = PlainHooks(folder)
     expected = [plain.score(pair, plain.unpatched(pair, "clean")) for pair in make_pairs()]

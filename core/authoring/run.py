@@ -52,7 +52,8 @@ def measure_claims(
     experiment.refuse_disguised_repeats()
     results = experiment.measure(progress, saved)
     revisions = {
-        "revision": model.revision(),
+        # A loaded model may not know its commit. The stated one then stands, for a replay to test.
+        "revision": model.revision() or claims.scope.revision,
         "transcoders_revision": transcoders.revision if transcoders else "",
     }
     finished = []
