@@ -157,3 +157,19 @@ def test_pack_refuses_before_it_writes(tmp_path, inputs, cause):
     with pytest.raises(ReviewError, match=cause):
         pack(inputs, "out")
     assert everything_in(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: check(None), "`bundle` must be a path, not NoneType"),
+        (lambda: pack(grade(COLUMNS), "out"), "paths or what `measure` returns"),
+        (lambda: grade(COLUMNS, [ROUTE]), "must be one dict, not list"),
+        (lambda: circuit_review.replay("out", pairs=[{}]), "`pairs` must be a path, not list"),
+        (lambda: circuit_review.replay("out", model=object()), "`model` must be a path"),
+        (lambda: circuit_review.audit({}, "model", []), "`circuit` must be a path, not dict"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, cause):
+    with pytest.raises(ReviewError, match=cause):
+        call()

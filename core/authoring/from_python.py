@@ -21,6 +21,8 @@ _COMPONENTS = "heads and blocks"
 
 def claims_of(claim: Claim | Mapping[str, Any], stated: Mapping[str, Any]) -> ClaimsFile:
     """`stated` holds keys of [scope], which win over those that a `Claim` brings."""
+    if not isinstance(claim, Claim | Mapping):
+        raise ReviewError(f"the claim must be one dict, not {type(claim).__name__}")
     fields = msgspec.to_builtins(claim) if isinstance(claim, Claim) else dict(claim)
     scope = make_scope(_paths_as_text({**fields.pop("scope", {}), **stated}))
     return ClaimsFile(_NO_FILE, b"", scope, (make_claim(_paths_as_text(fields), scope),))

@@ -6,6 +6,7 @@ from functools import partial
 
 from ..bundle.discover import find_bundles
 from ..claims.levels import parse_level
+from ..errors import ReviewError
 from ..gates.options import Options
 from ..jsonio import Json
 from ..report.receipts import refuse_inside, result, write_receipts
@@ -14,6 +15,17 @@ from ..review.result import Checked, Review
 from ..workers import map_paths
 
 Path = str | os.PathLike[str]
+
+
+def path_text(given: object, name: str) -> str:
+    """`name` is the argument's, for a caller who gave something else."""
+    if not isinstance(given, str | os.PathLike):
+        raise ReviewError(f"`{name}` must be a path, not {type(given).__name__}")
+    return os.fspath(given)
+
+
+def optional_path_text(given: object, name: str) -> str | None:
+    return None if given is None else path_text(given, name)
 
 
 class ShownReview(Review):
@@ -42,11 +54,8 @@ def check(
 ) -> ShownReview:
     """Run the four gates over a bundle. With `out`, write its receipts there."""
     options = Options(strict, parse_level(min_level) if min_level else None)
-    return ShownReview(
-        *check_one(
-            os.fspath(bundle), options, cache, None if out is None else os.fspath(out)
-        ).review
-    )
+    checked = check_one(path_text(bundle, "bundle"), options, cache, optional_path_text(out, "out"))
+    return ShownReview(*checked.review)
 
 
 def check_one(

@@ -22,7 +22,7 @@ from ..evidence.sweep import Sweep
 from ..models.runs import Progress
 from ..models.source import require_model_extra, start_pytorch
 from ..protocols.registry import grade_evidence
-from .checking import Path
+from .checking import Path, optional_path_text, path_text
 from .grading import ShownPassport
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def audit(
     **scope: Any,
 ) -> Measured:
     """Test the claim that a circuit file carries the task that some prompts pose. With `out`, also pack a bundle."""
-    claim, grain = audit_claim(os.fspath(circuit), baseline, top)
+    claim, grain = audit_claim(path_text(circuit, "circuit"), baseline, top)
     # The makers of these files prepend the beginning-of-text token.
     scope = {
         "behaviour": "giving each prompt's answer",
@@ -109,7 +109,7 @@ def audit(
         "prepend_bos": True,
     } | scope
     run = _Run(tokenizer, device, exclude_unusable, progress, resume)
-    return _measure(claim, pairs, model, scope, run, None if out is None else os.fspath(out))
+    return _measure(claim, pairs, model, scope, run, optional_path_text(out, "out"))
 
 
 def run_claims(

@@ -1,6 +1,5 @@
 """Measuring a bundle's claims again."""
 
-import os
 from dataclasses import dataclass
 
 from ..gates.options import Options
@@ -9,7 +8,7 @@ from ..models.source import require_model_extra, start_pytorch
 from ..review.check import Inspection, inspect_bundle
 from ..review.outcomes import Outcome, ReplayStatus
 from ..review.recorded import ReplayPlan, plan_replay, rows_named
-from .checking import Path
+from .checking import Path, optional_path_text, path_text
 from .measuring import quietly
 
 
@@ -40,8 +39,13 @@ def replay(
     progress: Progress = quietly,
 ) -> Replay:
     """Measure every claim that has a table again, or only the one with this id, and compare every value."""
-    own = (None if path is None else os.fspath(path) for path in (pairs, model, transcoders))
-    plan = plan_of_bundle(os.fspath(bundle), claim, *own)
+    plan = plan_of_bundle(
+        path_text(bundle, "bundle"),
+        claim,
+        optional_path_text(pairs, "pairs"),
+        optional_path_text(model, "model"),
+        optional_path_text(transcoders, "transcoders"),
+    )
     return carry_out(plan, device, progress, sample)
 
 
