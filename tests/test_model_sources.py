@@ -73,6 +73,12 @@ def test_a_loaded_model_keeps_the_revision_that_its_caller_states(tmp_path, monk
     assert circuit_review.replay("out").agrees
 
 
+def test_a_notebook_is_shown_no_prompt(tmp_path):
+    measured = circuit_review.measure(ROUTE, make_pairs(), save_model("gpt2", tmp_path / "tiny"))
+    assert repr(measured.prompts) == f"<PromptSet of 6 pairs, {measured.prompts.digest}>"
+    assert make_pairs()[0]["clean"] not in repr(measured.run)
+
+
 def assert_measured_on(folder, bundle):
     plain = PlainHooks(folder)
     expected = [plain.score(pair, plain.unpatched(pair, "clean")) for pair in make_pairs()]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ..storage import sha256
+from ..wording import counted
 
 PAIR_ID, SPLIT, TEMPLATE, SEED = "pair_id", "split", "template", "seed"
 
@@ -50,13 +51,17 @@ class Pair(NamedTuple):
         return self.id in ids or numbered_id(self.number) in ids
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PromptSet:
     file: str
     data: bytes  # in UTF-8 with plain line ends, so that the digest does not depend on the editor
     pairs: tuple[Pair, ...]
     names_pairs: bool  # the file gives ids of its own
     states_splits: bool
+
+    def __repr__(self) -> str:
+        """Holds no prompt, since a notebook saves what it shows."""
+        return f"<PromptSet of {counted(len(self.pairs), 'pair')}, {self.digest}>"
 
     @property
     def digest(self) -> str:
