@@ -52,12 +52,12 @@ def test_a_true_circuit_that_was_frozen_and_measured_is_stable():
     ("shares", "criterion", "level", "note"),
     [
         ({"circuit": 0.18, "knockout": 0.82}, "faithfulness or knockout", PATTERN, "incomplete"),
-        ({"circuit": 0.68}, "faithfulness, off 1 by", CONTRIBUTOR, "that the task needs"),
-        ({"circuit": 1.32}, "faithfulness, off 1 by", CONTRIBUTOR, "that work against the answer"),
+        ({"circuit": 0.68}, "faithfulness error", CONTRIBUTOR, "that the task needs"),
+        ({"circuit": 1.32}, "faithfulness error", CONTRIBUTOR, "that work against the answer"),
         ({"knockout": 0.62}, "knockout loss", CONTRIBUTOR, "the rest of the model keeps 62%"),
         ({"shuffle_4": 1.02}, "lead over every shuffle", CONTRIBUTOR, "no better than a shuffle"),
         ({"circuit_mean": 0.72}, "baseline spread", SLICE, "bound to one baseline"),
-        ({"circuit": 0.8, "circuit_mean": 0.68}, "by mean, off 1 by", SLICE, ""),
+        ({"circuit": 0.8, "circuit_mean": 0.68}, "error by mean", SLICE, ""),
         ({"circuit": 0.705, "circuit_mean": 0.8}, MARGIN, SLICE, ""),
         ({"circuit": 1.299, "circuit_mean": 1.2}, MARGIN, SLICE, ""),
         ({"knockout": 0.597}, MARGIN, SLICE, ""),
@@ -105,6 +105,9 @@ def test_a_circuit_is_at_most_a_quarter_of_the_components_or_a_twentieth_of_the_
     assert of_heads(39).level == passport_of_edges(11).level == STABLE
     assert (of_heads(40).level, unmet(of_heads(40))) == (CONTRIBUTOR, {"number of components"})
     assert unmet(passport_of_edges(12)) == {"number of edges"}
+    assert of_heads(39).sentence.startswith("Alone")
+    for passport in (of_heads(144), passport_of_edges(12)):
+        assert passport.sentence.startswith("This circuit is too large")
 
 
 def test_shuffles_that_an_author_brings_count_only_against_a_circuit():

@@ -10,7 +10,7 @@ from ...evidence.measurements import Run
 from ...evidence.statistics import rounded
 from ...privacy import quote, redact
 from .. import criteria, thresholds
-from ..passport import Chart, Criterion, Curve, Point
+from ..passport import Chart, Criterion, Curve, Point, Standing
 from . import stamps
 from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
 
@@ -88,7 +88,10 @@ class CircuitGrading(CircuitFigures):
             rest = _BASELINE_WORDS[self.claim.baseline]
             sentence = f"Alone, {subject} {verdict}: with the rest of the model {rest}, it gives {faithfulness:z.0%}"
             sentence += " of the behaviour"
-        return sentence + ("." if loss is None else f". Knocking it out loses {loss:z.0%}.")
+        sentence += "." if loss is None else f". Knocking it out loses {loss:z.0%}."
+        if stamps.size(self).standing is Standing.FAILED:
+            return f"This circuit is too large a part of the model to explain it. {sentence}"
+        return sentence
 
     def charts(self) -> Iterator[Chart]:
         bars = {f"alone, by {baseline}": name for baseline, name in BY_BASELINE.items()}

@@ -23,9 +23,9 @@ def contribution(figures: CircuitFigures) -> Iterator[Criterion]:
 
 def circuit(figures: CircuitFigures) -> Iterator[Criterion]:
     stamp = Stamp.CIRCUIT
-    yield _size(figures)
+    yield size(figures)
     advice = "Alone, the circuit does not behave as the model does. See which templates and pairs it fails on."
-    yield compared(stamp, "faithfulness, off 1 by", figures.error(), _NEAR_ONE, advice, _AUDIT)
+    yield compared(stamp, "faithfulness error", figures.error(), _NEAR_ONE, advice, _AUDIT)
     advice = "The model does the task without this circuit. Look for the backups that take over."
     loss = figures.values.get(KNOCKOUT_LOSS)
     yield compared(
@@ -34,7 +34,7 @@ def circuit(figures: CircuitFigures) -> Iterator[Criterion]:
     yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
 
 
-def _size(figures: CircuitFigures) -> Criterion:
+def size(figures: CircuitFigures) -> Criterion:
     claimed, shape = figures.study.circuit, figures.shape
     advice = "So large a part of the model explains nothing. Keep the parts that the task needs."
     measure = "State the circuit in a claim, and measure it with `experiment run`."
@@ -61,11 +61,14 @@ def rivals(figures: CircuitFigures) -> Iterator[Criterion]:
 
 def stability(figures: CircuitFigures) -> Iterator[Criterion]:
     stamp = Stamp.STABILITY
-    advice = "The circuit is faithful under one baseline only. Say so with the claim."
     for baseline, name in BY_BASELINE.items():
-        yield compared(
-            stamp, f"by {baseline}, off 1 by", figures.error(name), _NEAR_ONE, advice, _AUDIT
+        advice = (
+            f"The circuit is not faithful under the {baseline} baseline. Say so with the claim."
         )
+        yield compared(
+            stamp, f"error by {baseline}", figures.error(name), _NEAR_ONE, advice, _AUDIT
+        )
+    advice = "The circuit's faithfulness rests on the baseline. Say so with the claim."
     yield compared(
         stamp,
         "baseline spread",
