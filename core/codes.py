@@ -226,7 +226,7 @@ CODES = {
         ),
         REPLAY_ROWS_REQUIRED=(
             "The bundle makes no claim.",
-            "Put one or more rows in `attribution_replays`.",
+            "Put one or more claims in `claims`, or in a Plectis bundle's `attribution_replays`.",
         ),
         SECRET_DETECTED=(
             "A file holds a credential.",

@@ -63,6 +63,14 @@ def test_a_packed_file_without_its_content_blocks(cli, packed, name, loss):
     assert finding["file"] == name and cause in finding["message"]
 
 
+@pytest.mark.parametrize("loss", ["empty", "pointer"])
+def test_a_hollow_file_is_not_said_to_be_missing(cli, fresh, loss):
+    lose, cause = LOSSES[loss]
+    lose(fresh / "evidence/from-a-table.csv")
+    done = cli("--check", fresh)
+    assert done.status == 1 and cause in done.out and "not in the bundle" not in done.out
+
+
 def test_a_file_that_was_packed_empty_need_only_be_there(fresh):
     assert codes(fresh, strict=True) == set()
     (fresh / "source_modules/__init__.py").unlink()

@@ -166,8 +166,10 @@ class _ClaimJudge:
             self._cited.append(path)
         if path in self._reader.folder.files:
             data = self._reader.read(path, limits.GRAPH_BYTES)
-            if path not in self._reader.hollow:
+            hollow = self._reader.hollow.get(path)
+            if hollow is None:
                 return data, path
+            raise _AbsentError(f"{quote(path)} is cited but {hollow.value}")
         raise _AbsentError(f"{quote(path)} is cited but is not in the bundle")
 
     def _recompute(self, study: Study[Any]) -> Iterator[Problem]:
