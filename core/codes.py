@@ -240,6 +240,10 @@ CODES = {
             "A file that `pack` wrote is absent, empty or a Git LFS pointer.",
             "Fetch or restore the file, or pack the bundle again.",
         ),
+        PACKED_FILE_CHANGED=(
+            "A table or an intervention is not the one that `pack` wrote.",
+            "Restore the file, or move it out of the bundle and pack again.",
+        ),
         PACK_UNFINISHED=(
             "`pack` did not finish writing the bundle, so old and new files may be mixed.",
             "Pack the bundle again.",

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.inputs import edit
 from benchmarks.measure import COMMAND
 from circuit_review.core import api
+from circuit_review.core.storage import sha256
 
 ROOT = Path(__file__).parent.parent
 BUNDLES = ROOT / "fixtures/bundles"
@@ -156,3 +157,11 @@ def everything_in(*folders):
         for path in f.rglob("*")
         if path.is_file()
     )
+
+
+def cover_up(bundle, name):
+    """Give an edited file its new digest in the manifest, as a careful forger would."""
+    path = Path(bundle, "bundle_manifest.json")
+    manifest = json.loads(path.read_text())
+    manifest["files"][name] = sha256(Path(bundle, name).read_bytes())
+    path.write_text(json.dumps(manifest))

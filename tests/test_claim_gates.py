@@ -11,7 +11,19 @@ from circuit_review.core.codes import CODES
 
 from . import authors
 from .authors import write_claim, write_graph, write_interventions
-from .support import BUNDLES, CLAIMS, DELETE, FORMAT_1, ROWS, TOKEN, check, codes, edit, put
+from .support import (
+    BUNDLES,
+    CLAIMS,
+    DELETE,
+    FORMAT_1,
+    ROWS,
+    TOKEN,
+    check,
+    codes,
+    cover_up,
+    edit,
+    put,
+)
 
 CHANGED, INVALID = "CLAIM_CHANGED_AFTER_FREEZE", "REPLAY_FIELD_INVALID"
 NO_PATH, NOTHING = "GRAPH_PATH_REQUIRED", "TOY_TRANSFORMER_FIXTURE_SPEC_REQUIRED"
@@ -121,6 +133,7 @@ def test_an_edited_file_fails_the_claim_that_cites_it(packed, row, name, old, ne
     text = (packed / name).read_text()
     assert old in text
     (packed / name).write_text(text.replace(old, new))
+    cover_up(packed, name)
     assert_fails_alone(packed, row, expected)
 
 

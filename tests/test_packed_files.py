@@ -71,6 +71,24 @@ def test_a_hollow_file_is_not_said_to_be_missing(cli, fresh, loss):
     assert done.status == 1 and cause in done.out and "not in the bundle" not in done.out
 
 
+def test_another_claims_table_cannot_rescue_a_refuted_claim(copy):
+    bundle = copy("gpt2-wrong-claim")
+    supporting = BUNDLES / "gpt2-ioi/evidence/name-movers.csv"
+    shutil.copy(supporting, bundle / "evidence/two-more-movers.csv")
+    assert codes(bundle) == {"PACKED_FILE_CHANGED"}
+
+
+@pytest.mark.parametrize(
+    "name", ["evidence/from-a-table.csv", "interventions/from-a-graph.inhibition.txt"]
+)
+def test_an_edited_result_blocks_unless_only_its_line_ends_changed(fresh, name):
+    text = (fresh / name).read_text()
+    (fresh / name).write_text(text, newline="\r\n")
+    assert codes(fresh) == set()
+    (fresh / name).write_text(text[:-1] + "1\n")
+    assert "PACKED_FILE_CHANGED" in codes(fresh)
+
+
 def test_a_file_that_was_packed_empty_need_only_be_there(fresh):
     assert codes(fresh, strict=True) == set()
     (fresh / "source_modules/__init__.py").unlink()

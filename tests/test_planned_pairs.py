@@ -6,7 +6,7 @@ import pytest
 
 from . import authors
 from .authors import PROMPT_FILES, pairs_of, without, write_claim, write_prompts, write_table
-from .support import codes
+from .support import codes, cover_up
 
 ROWS = authors.rows()
 CHANGED = {"CLAIM_CHANGED_AFTER_FREEZE"}
@@ -47,6 +47,7 @@ def test_a_row_deleted_after_packing_blocks(pack):
     assert pack(ROWS, pairs_of(ROWS)).status == 0
     table = Path("out/evidence/c.csv")
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:-1]))
+    cover_up("out", "evidence/c.csv")
     assert codes("out") == CHANGED
 
 

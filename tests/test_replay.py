@@ -13,7 +13,7 @@ from circuit_review.core.storage import sha256
 
 from .models import ROUTE, RUN, evidence_rows, make_pairs, save_model, write_experiment
 from .screens import reviewing
-from .support import CLAIMS, ROWS, check, everything_in, put, records
+from .support import CLAIMS, ROWS, check, cover_up, everything_in, put, records
 
 APPROVE = ["--decision", "approve", "--reviewer", "a"]
 
@@ -30,6 +30,7 @@ def nudge(bundle, column="ablate_zero", by=0.05, row=2):
     rows = evidence_rows(bundle)
     rows[row][column] = float(rows[row][column]) + by
     write_table(bundle / "evidence/c.csv", rows)
+    cover_up(bundle, "evidence/c.csv")
 
 
 def test_only_this_reviewers_replay_makes_a_passport_replayed(cli, measured, home):

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from .. import VERSION, limits
 from ..errors import InputError, os_cause
 from ..jsonio import Json, dump, objects, parse_object, strings
-from ..storage import read_file
+from ..storage import read_file, sha256
 from .folder import SOURCES_FILE
 from .reader import hollow_kind
 
 MANIFEST_FILE = "bundle_manifest.json"
 MANIFEST_FORMAT_VERSION = 2
 STAGING = ".packing"  # the folder in a bundle where new files wait until all are written
+RESULT_FOLDERS = ("evidence/", "interventions/")
 _MAKER = "circuit-review pack"
 
 Digests = Mapping[str, str | None]  # by path; None where format 1 kept no digest
@@ -47,6 +48,15 @@ class Manifest(NamedTuple):
         if self.replacing is not None:
             document["replacing"] = dict(sorted(self.replacing.items()))
         return dump(document).encode()
+
+
+def is_as_packed(data: bytes, packed: set[str]) -> bool:
+    """Whether `data` has one of these digests. Git may have changed the line ends, either way."""
+    if sha256(data) in packed:
+        return True
+    with_lf = data.replace(b"\r\n", b"\n")
+    with_crlf = with_lf.replace(b"\n", b"\r\n")
+    return sha256(with_lf) in packed or sha256(with_crlf) in packed
 
 
 def read_manifest(read: ReadFile) -> Manifest | None:

@@ -14,10 +14,16 @@ from pathlib import Path
 from .. import limits
 from ..errors import InputError, os_cause
 from ..storage import read_file, sha256
-from .manifest import MANIFEST_FILE, STAGING, Manifest, earlier_manifest
+from .manifest import (
+    MANIFEST_FILE,
+    RESULT_FOLDERS,
+    STAGING,
+    Manifest,
+    earlier_manifest,
+    is_as_packed,
+)
 from .reader import hollow_kind
 
-_RESULT_FOLDERS = ("evidence/", "interventions/")
 _FILES_NAMED = 10
 
 
@@ -113,7 +119,7 @@ def _refuse_lost_results(
 ) -> None:
     # One shared claim shows that this is the same bundle, with claims added, dropped or renamed.
     if earlier.claim_ids.isdisjoint(claim_ids):
-        results = {path for path in present if path.startswith(_RESULT_FOLDERS)}
+        results = {path for path in present if path.startswith(RESULT_FOLDERS)}
         _refuse(out, "holds the results of other claims", results)
     measured_again = _tables(claim_ids) if measured else set()
     _refuse(
@@ -126,13 +132,9 @@ def _unedited_digest(file: Path, packed: set[str]) -> str | None:
     if file.resolve() != file or not file.is_file():
         return None
     data = read_file(str(file), limits.GRAPH_BYTES)
-    digest = sha256(data)
-    if not packed or digest in packed or hollow_kind(data):
-        return digest
-    # Git may have changed the line ends, either way.
-    with_lf = data.replace(b"\r\n", b"\n")
-    with_crlf = with_lf.replace(b"\n", b"\r\n")
-    return digest if packed & {sha256(with_lf), sha256(with_crlf)} else None
+    if not packed or hollow_kind(data) or is_as_packed(data, packed):
+        return sha256(data)
+    return None
 
 
 def _refuse_obstacles(

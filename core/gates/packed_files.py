@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from .. import limits
-from ..bundle.manifest import MANIFEST_FILE, STAGING, Manifest, read_manifest
+from ..bundle.manifest import (
+    MANIFEST_FILE,
+    RESULT_FOLDERS,
+    STAGING,
+    Manifest,
+    is_as_packed,
+    read_manifest,
+)
 from ..bundle.reader import Hollow, Reader
 from ..privacy import quote
 from .problem import Problem
@@ -29,6 +36,16 @@ def packed_file_problems(reader: Reader) -> Iterator[Problem]:
         fault = _fault(name, manifest, reader)
         if fault:
             yield Problem("PACKED_FILE_MISSING", f"{quote(name)} was packed, but {fault}", name)
+        elif name.startswith(RESULT_FOLDERS) and _was_edited(name, manifest, reader):
+            yield Problem("PACKED_FILE_CHANGED", f"{quote(name)} has changed since packing", name)
+
+
+def _was_edited(name: str, manifest: Manifest, reader: Reader) -> bool:
+    """Results have no other digest: a claim's own covers only what is fixed before measuring."""
+    path, packed = reader.folder.resolve(name) or "", manifest.digests(name)
+    if not packed or path not in reader.digests or reader.digests[path] in packed:
+        return False
+    return not is_as_packed(reader.read(path, limits.GRAPH_BYTES), packed)
 
 
 def _fault(name: str, manifest: Manifest, reader: Reader) -> str | None:
