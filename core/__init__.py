@@ -1,3 +1,3 @@
 """Everything that decides. The public interface is `circuit_review.core.api`."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
