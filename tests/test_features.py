@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 import torch
+import transformers
 
 from circuit_review import measure, pack
 
@@ -13,6 +14,8 @@ from .models import evidence_rows, make_pairs, write_experiment
 from .support import edit, everything_in, records
 from .transcoders import (
     ANSWER,
+    CUE,
+    OTHER,
     FeatureHooks,
     plant_route,
     planted_pairs,
@@ -128,6 +131,31 @@ def test_a_feature_that_the_model_never_writes_earns_nothing(cli, planted, plant
     cli(*RUN)
     passport = passports(cli)["c"]
     assert passport["effect"] > 0.8 and passport["level"] == "readable pattern"
+
+
+@pytest.mark.parametrize("cross_layer", [False, True])
+def test_a_steering_vector_hidden_in_a_real_feature_is_no_slice(
+    cli, planted, planted_model, tmp_path, cross_layer
+):
+    """The block's neuron writes what nothing reads. Its decoder says that it writes the answer too."""
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "tiny")
+    mlp, unit = model.transformer.h[3].mlp, torch.eye(32)
+    with torch.no_grad():
+        mlp.c_fc.weight[:, 0], mlp.c_proj.weight[0] = unit[CUE], unit[OTHER]
+    model.save_pretrained(tmp_path / "tiny")
+    weights = [{name: each.clone() for name, each in own.items()} for own in planted_model[1]]
+    weights[3]["W_enc"][0] = unit[CUE]
+    weights[3]["W_dec"][0, 0] = unit[OTHER] + unit[ANSWER]
+    for layer, own in enumerate(weights if cross_layer else ()):
+        own["W_dec"] = torch.nn.functional.pad(own["W_dec"], (0, 0, 0, 3 - layer))
+    shutil.rmtree(tmp_path / "features")
+    save_transcoders(tmp_path / "features", weights, cross_layer)
+    planted(TRUE | {"candidate": ["f3.0"], "receivers": ["logits"]}, TRUE | {"id": "true"})
+    cli(*RUN)
+    forged, true = passports(cli)["c"], passports(cli)["true"]
+    failed = [test["name"] for test in forged["tests"]["route"] if test["status"] != "granted"]
+    assert failed == ["blocks' share of the effect"]
+    assert (forged["level"], true["level"]) == ("local causal contributor", "mechanism slice")
 
 
 def test_controls_are_live_features_of_the_same_layer(measured):

@@ -32,6 +32,7 @@ class Run(StrEnum):
     ALL_BLOCKED = "all_blocked"
     READBACK = "readback"
     WRITTEN = "written"
+    WHOLE_BLOCKS = "whole_blocks"
     RIVAL = "rival_denoise"
     JOINT = "joint_denoise"
     DOSE = "dose"

@@ -13,8 +13,8 @@ from ..errors import ReviewError
 from .architecture import Architecture, Layer
 from .engine import BEFORE_MLP, MLP_INPUT, MLP_OUTPUT, Trace
 from .features import FEATURES, LayerFeatures
-from .runs import ModelRun, PatchedRun, Readback, Written
-from .transcoders import InputHook, OutputHook, Transcoders
+from .runs import ModelRun, Patch, PatchedRun, Reach, Readback, Written
+from .transcoders import InputHook, Layout, OutputHook, Transcoders
 
 Renumber = Callable[[tuple[Component, ...]], tuple[Component, ...]]
 
@@ -32,6 +32,8 @@ def with_features(
         of_layer = slots.setdefault(component.layer, {})
         return component._replace(head=of_layer.setdefault(component.head, len(of_layer)))
 
+    is_cross_layer = transcoders.config.model_kind is Layout.CROSS_LAYER
+    runs = [_with_whole_blocks(run, is_cross_layer, architecture.shape.layers) for run in runs]
     renumbered = [_renumbered(run, lambda some: tuple(map(slotted, some))) for run in runs]
     device = architecture.unembedding.device
     features = {
@@ -45,6 +47,24 @@ def with_features(
         for layer, numbers in slots.items()
     }
     return replace(architecture, features=features), renumbered
+
+
+def _with_whole_blocks(run: ModelRun, is_cross_layer: bool, layers: int) -> ModelRun:
+    def blocks(component: Component) -> list[Component]:
+        if component.kind is not Kind.FEATURE:
+            return [component]
+        written = range(component.layer, layers if is_cross_layer else component.layer + 1)
+        return [Component(Kind.MLP, layer, position=component.position) for layer in written]
+
+    def widened(patch: Patch) -> Patch:
+        if patch.reach is not Reach.BLOCKS:
+            return patch
+        components = (block for each in patch.components for block in blocks(each))
+        return Patch(tuple(dict.fromkeys(components)), patch.source)
+
+    if not isinstance(run, PatchedRun):
+        return run
+    return replace(run, patches=tuple(map(widened, run.patches)))
 
 
 def _renumbered(run: ModelRun, renumber: Renumber) -> ModelRun:

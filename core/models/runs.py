@@ -32,6 +32,7 @@ class Reach(Enum):
     OUTPUT = auto()  # the component's output, for all that read it
     INPUT = auto()  # what the component reads
     LOGITS = auto()  # the component's output, for the logits alone
+    BLOCKS = auto()  # as OUTPUT, but a feature stands for all of the blocks that it writes to
 
 
 @dataclass(frozen=True)

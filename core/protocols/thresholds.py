@@ -16,6 +16,7 @@ MAX_COMPONENTS_UNKNOWN_MODEL = 16
 MAX_RECEIVERS_UNKNOWN_MODEL = 32
 MAX_FEATURES = 32  # as many as a person can read, however wide the transcoders are
 MIN_WRITTEN = 0.20
+MIN_WHOLE_BLOCKS_SHARE = 0.5  # of the effect of the features in them
 
 MAX_CANDIDATE_SHARE = 1 / 10
 MAX_RECEIVER_SHARE = 1 / 3

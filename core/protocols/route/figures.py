@@ -23,6 +23,7 @@ _MIRRORED_RUNS = (
     Run.ROUTE_NATURAL,
     Run.ROUTE_ONLY,
     Run.ALL_BLOCKED,
+    Run.WHOLE_BLOCKS,
     Run.RIVAL,
     Run.JOINT,
 )

@@ -29,6 +29,7 @@ CHARTS = {
         "route in natural use": Run.ROUTE_NATURAL,
         "receivers blocked": Run.ROUTE_BLOCKED,
         "all heads blocked": Run.ALL_BLOCKED,
+        "features' whole blocks": Run.WHOLE_BLOCKS,
     },
     "The rival": {"rival alone": Run.RIVAL, "with the candidate": Run.JOINT},
 }

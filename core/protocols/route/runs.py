@@ -118,6 +118,9 @@ def _runs(study: Study[RouteClaim], route: Route) -> dict[Condition, PatchedRun]
         runs[Run.ALL_BLOCKED] = PatchedRun(
             start, (*whole.patches, Patch(everything, start, Reach.INPUT))
         )
+    if route.features:
+        blocks = Patch(route.candidate, start.other_side, Reach.BLOCKS)
+        runs[Run.WHOLE_BLOCKS] = PatchedRun(start, (blocks,))
     if route.rival:
         runs[Run.RIVAL] = _patching(claim, route.rival)
         runs[Run.JOINT] = _patching(claim, route.candidate + route.rival)

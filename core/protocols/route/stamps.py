@@ -11,7 +11,7 @@ from ...privacy import redact
 from .. import criteria, thresholds
 from ..criteria import ABOVE_ZERO, at_least, at_most, compared, required
 from ..passport import Criterion, Stamp
-from .features import really_written
+from .features import really_written, shown_by_whole_blocks
 from .figures import LOSS_RUNS, RIVAL_MARGIN, RouteFigures
 
 _HALF_DOSE = Condition(Run.DOSE, 0.5).column
@@ -72,6 +72,7 @@ def route(figures: RouteFigures) -> Iterator[Criterion]:
             at_least(thresholds.MIN_EFFECT),
             "What the prompts themselves send these receivers does little: the patch wakes a path that is not in use.",
         )
+    yield from shown_by_whole_blocks(figures)
     if figures.needs_readback:
         yield from _readback(figures)
     yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
