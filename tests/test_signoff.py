@@ -119,6 +119,11 @@ def test_one_key_under_two_names_and_one_name_with_two_keys_count_once(sign, ver
     assert verify("--approvals", 3).status == 1
 
 
+def test_one_name_in_two_letter_cases_counts_once(sign, verify, new_key):
+    sign("ann@lab", new_key("ann@lab")), sign("ANN@lab", new_key("ANN@lab"))
+    assert (verify().status, verify("--approvals", 2).status) == (0, 1)
+
+
 @pytest.mark.parametrize(
     "seconds", [(5, 5, 5), (9, 5, 1)], ids=["the same instant", "a clock that runs back"]
 )

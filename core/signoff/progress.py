@@ -39,7 +39,8 @@ def count_approvals(history: History, policy: Policy) -> Approvals:
     for approval in reversed(_heeded_approvals(history)):
         signer = approval.key if history.knows_signers else approval.said.reviewer
         names.setdefault(signer, scrub(approval.said.reviewer))
-    return Approvals(tuple(names.values()), policy.approvals)
+    people = {name.casefold(): name for name in names.values()}
+    return Approvals(tuple(people.values()), policy.approvals)
 
 
 def unreplayed(review: Review, history: History) -> list[RowReview]:
