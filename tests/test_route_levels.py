@@ -110,6 +110,14 @@ def test_copies_of_a_pair_count_once():
     assert "The 45 rows hold 9 distinct pairs" in " ".join(passport.notes)
 
 
+def test_one_clean_prompt_counts_once_however_it_is_corrupted():
+    shared = [row | {"clean": 3.012345 + n % 3} for n, row in enumerate(measured_rows())]
+    passport = passport_of(shared)
+    assert passport.level == PATTERN and "3 distinct pairs" in " ".join(passport.notes)
+    rounded = [row | {"clean": round(row["clean"], 1)} for row in measured_rows()]
+    assert "distinct pairs" not in " ".join(passport_of(rounded).notes)
+
+
 def test_a_contrast_needs_a_gap_that_is_large_certain_and_the_right_way_round():
     rows = measured_rows()
     runs = rows[0].keys() - {"pair_id", "split", "template", "readback"}

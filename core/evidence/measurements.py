@@ -150,17 +150,23 @@ class Measurements:
 
     @cached_property
     def clusters(self) -> NDArray[np.intp]:
-        """For each row, the number of its distinct pair. Seeds of one pair, and copies of one row, count once."""
+        """For each row, the number of its distinct pair.
+
+        Seeds of one pair count once, and so do copies of one row, and rows of one clean prompt.
+        """
         table = np.column_stack(self._complete_columns)
         ids = self.labels.get(PAIR_ID)
         # Rows of an accuracy are bound to repeat, so only their ids can tell them apart.
         is_accuracy = ids is not None and np.isin(table, (0, 1)).all()
+        # A value of five decimals or more does not repeat by chance, so it marks its prompt.
+        clean = self[Run.CLEAN].tolist()
+        is_mark = (self[Run.CLEAN] != self[Run.CLEAN].round(4)).tolist()
         by_id: dict[str, int] = {}
         by_values: dict[object, int] = {}
         clusters = []
         for row, values in enumerate(table):
             key = ids[row] if ids and is_accuracy else values.tobytes()
-            cluster = by_values.setdefault(key, row)
+            cluster = by_values.setdefault(clean[row] if is_mark[row] else key, row)
             clusters.append(by_id.setdefault(ids[row], cluster) if ids else cluster)
         return np.unique(clusters, return_inverse=True)[1]
 
