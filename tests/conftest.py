@@ -11,6 +11,9 @@ from circuit_review.cli.main import main
 from .support import BUNDLES, FORMAT_1, Done
 from .team import Team
 
+# Each core has its own worker, and PyTorch's threads spin while they wait for one that is busy.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 _shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_shared)
 settings.register_profile("long", max_examples=5000, **_shared)
