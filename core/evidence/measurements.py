@@ -175,6 +175,10 @@ class Measurements:
         return int(self.clusters.max()) + 1
 
     @property
+    def distinct_rows(self) -> int:
+        return len(np.unique(np.column_stack(self._complete_columns), axis=0))
+
+    @property
     def _complete_columns(self) -> list[Floats]:
         """The runs that have a value for every pair, with `clean` and `corrupt` last."""
         complete = [each for each in self.values if each.run not in PARTIAL_RUNS]

@@ -117,7 +117,7 @@ def _labels_across_pairs(table: Measurements, names: list[str], seeds: int) -> l
         return []
     pairs = np.unique(unpatched, axis=0, return_inverse=True)[1].ravel().tolist()
     count = max(pairs) + 1
-    if count == 1 or len(table) <= seeds * count or table.distinct_pairs < 2 * count:
+    if count == 1 or len(table) <= seeds * count or table.distinct_rows < 2 * count:
         return []
     return [name for name in names if len(set(zip(pairs, table.labels[name], strict=True))) > count]
 
