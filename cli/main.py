@@ -38,18 +38,14 @@ def main(arguments: list[str]) -> int:
 
 
 def launch() -> None:
-    gc.set_threshold(
-        2_000_000
-    )  # parsed JSON has no cycles, and searching it for them costs more than parsing it
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # so that half-made files are cleared away
+    # Parsed JSON has no cycles, and searching it for them costs more than parsing it.
+    gc.set_threshold(2_000_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-made files are cleared
     status = main(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()
     if not FORKS:  # spawned workers leave semaphores that only an ordinary exit clears
         sys.exit(status)
-    os._exit(
-        status
-    )  # without freeing a large bundle object by object, or waiting for an abandoned thread
+    # Without freeing a large bundle object by object, or waiting for an abandoned thread.
+    os._exit(status)

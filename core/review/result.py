@@ -14,6 +14,10 @@ from ..wording import counted
 if TYPE_CHECKING:
     from ..protocols.passport import Passport
 
+    OptionalPassport = Passport | None
+else:
+    OptionalPassport = object  # a quoted type would start Python's compiler, and slow every check
+
 
 class Status(StrEnum):
     PASS = "pass"
@@ -67,7 +71,7 @@ class RowReview(NamedTuple):
     cited_files: int
     cited_files_absent: int
     evidence: EvidenceState
-    passport: "Passport | None"
+    passport: OptionalPassport
     graph: Json | None
     claim: Description | None  # None for a Plectis row, which states none
     remarks: tuple[str, ...]

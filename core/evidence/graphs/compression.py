@@ -1,7 +1,6 @@
 """Gzipped graph files."""
 
 import io
-import zlib
 
 from ... import limits
 from ...errors import InputError
@@ -16,6 +15,7 @@ def decompressed(data: bytes, file: str) -> bytes:
     if not is_gzipped(data):
         return data
     import gzip
+    import zlib
 
     unpacked = io.BytesIO()
     try:
