@@ -130,9 +130,8 @@ def team_policy(arguments: Arguments) -> Policy:
 
 def _policy_file(arguments: Arguments) -> str | None:
     given = vars(arguments)
-    if arguments.policy is not None or given.get(
-        "demo"
-    ):  # the examples are no part of a team's work
+    # The examples are no part of a team's work.
+    if arguments.policy is not None or given.get("demo"):
         return cast(str | None, arguments.policy)
     paths = (
         [arguments.bundle] if "bundle" in given else given.get("paths", given.get("bundles", []))

@@ -11,9 +11,8 @@ REDACTED = "[redacted]"
 # A word also starts after a JSON escape such as \n, whose last character is a letter.
 _JSON_ESCAPE = r"\\[bfnrt]|\\u[0-9a-fA-F]{4}"
 _START = rf"(?:^|[^A-Za-z0-9]|{_JSON_ESCAPE})"
-_START_OUTSIDE_BASE64 = (
-    rf"(?:^|[^A-Za-z0-9+/]|{_JSON_ESCAPE})"  # for prefixes that turn up in images
-)
+# For prefixes that turn up in images.
+_START_OUTSIDE_BASE64 = rf"(?:^|[^A-Za-z0-9+/]|{_JSON_ESCAPE})"
 _GAP = r"""[\s"'=:(\\\]]{1,8}"""
 _SLASH = r"\\?/"  # JSON may escape it
 
@@ -215,9 +214,8 @@ def redact(text: str) -> str:
 
 def scrub(text: str) -> str:
     """A message or a path that the user typed, without the words that hold a secret."""
-    if not re.search(r"[\w-]{19}|PRIVATE KEY", text) or not secret_kind(
-        text
-    ):  # the first test spares loading RE2
+    # The first test spares loading RE2.
+    if not re.search(r"[\w-]{19}|PRIVATE KEY", text) or not secret_kind(text):
         return text
     cleaned = re.sub(r"[^\s/]+", lambda word: REDACTED if secret_kind(word[0]) else word[0], text)
     return REDACTED if secret_kind(cleaned) else cleaned

@@ -88,6 +88,5 @@ def run_console(first_screen: Callable[[], Screen[Any]], ascii_only: bool) -> in
     gc.set_threshold(50_000)  # screens do make cycles
     app = Console(first_screen, ascii_only)
     app.run()
-    return (
-        2 if app.return_code == 1 else app.return_code or 0
-    )  # Textual gives 1 for a crash, and 1 means blocked
+    # Textual gives 1 for a crash, and 1 means blocked.
+    return 2 if app.return_code == 1 else app.return_code or 0

@@ -117,9 +117,8 @@ def _check(paths: list[str], arguments: Arguments) -> int:
     )
     subjects = with_signoffs(results, arguments.signoffs, team_policy(arguments).allowed_signers)
     write(report.render_cards(subjects) if arguments.card else report.render(subjects))
-    if (
-        arguments.format == "sarif" and not sys.stdout.isatty()
-    ):  # the log would otherwise show a failure and no cause
+    # The log would otherwise show a failure and no cause.
+    if arguments.format == "sarif" and not sys.stdout.isatty():
         findings = counted(sum(len(each.review.findings) for each in results), "finding")
         complain(f"{worst_status(results)}, with {findings}")
     return worst_status(results).exit_code

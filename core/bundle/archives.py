@@ -129,9 +129,8 @@ def _tar_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
             member = tar.extractfile(entry) if entry.isfile() else None
             yield _blocks(member) if member and _kind(member) else None
         archive.seek(tar.offset)
-    if any(
-        block.strip(b"\0") for block in _blocks(archive)
-    ):  # tarfile stops at a bad header without a word
+    # tarfile stops at a bad header without a word.
+    if any(block.strip(b"\0") for block in _blocks(archive)):
         raise ValueError("data follows the last member")
 
 

@@ -20,9 +20,8 @@ DOCUMENTS = (CLAIMS_FILE, *PLECTIS_FILES)  # any one of these makes a folder a b
 SIGNOFFS = "signoffs"
 OUTSIDE = ".."
 
-Stamp = tuple[
-    int, int, int, int
-]  # size, two times and the inode: it moves whenever the content may have
+# Size, two times and the inode: it moves whenever the content may have.
+Stamp = tuple[int, int, int, int]
 
 
 def _outside_digest(path: str) -> bool:

@@ -47,15 +47,13 @@ class Reader:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.digests: dict[str, str] = {}
-        self.secrets: dict[
-            str, set[tuple[int, str]]
-        ] = {}  # path: (line, kind); line 0 is inside an archive
+        # Path: (line, kind); line 0 is inside an archive.
+        self.secrets: dict[str, set[tuple[int, str]]] = {}
         self.hollow: dict[str, Hollow] = {}
         self.unreadable: dict[str, str] = {}
         self.unopened: dict[str, str] = {}  # archives that were digested, but not unpacked
-        self.missing_anchors: dict[
-            str, set[str]
-        ] = {}  # fill before a file is read; each one found is taken out
+        # Fill before a file is read; each one found is taken out.
+        self.missing_anchors: dict[str, set[str]] = {}
 
     def read(self, path: str, limit: int) -> bytes:
         data = read_file(self.folder.absolute(path), limit, path, os.O_NOFOLLOW)

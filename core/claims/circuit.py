@@ -25,14 +25,12 @@ class Circuit:
     """It has either edges or groups of components, or neither where its file only scores edges."""
 
     edges: tuple[Edge, ...] = ()
-    scores: Mapping[Edge, float] = field(
-        default_factory=dict
-    )  # may cover edges outside the circuit
+    # May cover edges outside the circuit.
+    scores: Mapping[Edge, float] = field(default_factory=dict)
     groups: Mapping[str, tuple[Component, ...]] = field(default_factory=dict)
     shape: ModelShape | None = None  # where its file states one
-    layers: int | None = (
-        None  # where its file gives away the model's depth, and no more of its shape
-    )
+    # Where its file gives away the model's depth, and no more of its shape.
+    layers: int | None = None
 
     @cached_property
     def components(self) -> tuple[Component, ...]:

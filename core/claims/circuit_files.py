@@ -38,9 +38,8 @@ _JSON_SIGNS = re.compile(
 def load_circuit(path: str | os.PathLike[str]) -> Circuit:
     file = os.fspath(path)
     with open_regular(file, file) as stream:
-        refuse_binary(
-            stream.read(_HEAD_BYTES), file
-        )  # what it is matters more than how large it is
+        # What it is matters more than how large it is.
+        refuse_binary(stream.read(_HEAD_BYTES), file)
     return read_circuit(read_file(file, limits.CIRCUIT_BYTES), file)
 
 

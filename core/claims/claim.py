@@ -13,9 +13,8 @@ DEFAULT_DOSES = (0.25, 0.5, 0.75, 1.5)
 
 # Freezing covers every field that does not carry this mark.
 UNFROZEN = msgspec.Meta(extra={"frozen": False})
-Path = Annotated[
-    str, UNFROZEN, "a file"
-]  # a file's content is frozen through its digest, and its name is not
+# A file's content is frozen through its digest, and its name is not.
+Path = Annotated[str, UNFROZEN, "a file"]
 
 
 class Direction(StrEnum):
@@ -109,9 +108,8 @@ class CircuitClaim(Claim, frozen=True, tag="circuit"):
 
     circuit: Path = ""
     circuit_digest: str = ""
-    top: Annotated[int, msgspec.Meta(ge=1)] | None = (
-        None  # take this many edges of the file, by absolute score
-    )
+    # Take this many edges of the file, by absolute score.
+    top: Annotated[int, msgspec.Meta(ge=1)] | None = None
     groups: dict[str, tuple[str, ...]] = {}
     keep_mlps: bool = False
     baseline: Baseline = Baseline.RESAMPLE
@@ -135,9 +133,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     stand_in: tuple[str, ...] = ()  # the strongest control, where no rival was named
     opponents: tuple[str, ...] = ()  # the features from which controls were drawn
     curve_edges: tuple[int, ...] = ()
-    unsound_columns: tuple[
-        str, ...
-    ] = ()  # measured wrongly by an earlier release, and so neither graded nor replayed
+    # Measured wrongly by an earlier release, and so neither graded nor replayed.
+    unsound_columns: tuple[str, ...] = ()
     packed_graph_digest: str = ""
     remarks: tuple[str, ...] = ()
 

@@ -105,9 +105,8 @@ def publishable(data: bytes, file: str, graph: Graph) -> bytes | None:
 
 def graph_model_differs(graph: Graph, scope_model: str) -> bool:
     """True only where both names tell a family, a version or a size, and these differ."""
-    if scope_model.startswith(
-        (".", "/", "~")
-    ):  # a folder's name says nothing sure of the model in it
+    # A folder's name says nothing sure of the model in it.
+    if scope_model.startswith((".", "/", "~")):
         return False
     of_graph = model_name(graph.notes.metadata)
     of_scope = parse_model_name(scope_model)

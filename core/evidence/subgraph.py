@@ -50,9 +50,8 @@ def trace(graph: Subgraph) -> Paths:
     starts = [node for node in graph.claimed if kinds.get(node, sink) != sink]
 
     counts: dict[str | None, int] = {node: 1 for node, kind in kinds.items() if kind == sink}
-    strength: dict[str | None, float] = dict.fromkeys(
-        counts, 0.0
-    )  # as a logarithm: long products underflow
+    # As a logarithm: long products underflow.
+    strength: dict[str | None, float] = dict.fromkeys(counts, 0.0)
     best: dict[str | None, Link] = {}
     entered: set[str | None] = set()
     cycle_heads, dead_ends = [], []

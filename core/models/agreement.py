@@ -13,9 +13,8 @@ from .batch import Batch
 from .engine import unpatched
 from .tokens import TokenPair
 
-_TOKENS_AT_ONCE = (
-    256  # the model's own attention needs memory for every two tokens that it is given
-)
+# The model's own attention needs memory for every two tokens that it is given.
+_TOKENS_AT_ONCE = 256
 # As a share of the length of a token's residual stream. In Pythia, rounding alone passes 0.001.
 _STREAM_TOLERANCE = 0.02
 

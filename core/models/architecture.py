@@ -160,9 +160,8 @@ def _gpt2_layer(block: Any, config: Any) -> Layer:
     if config.scale_attn_by_inverse_layer_idx:
         scale /= attention.layer_idx + 1
     is_tanh_gelu = config.activation_function == "gelu_new"
-    activation = (
-        partial(functional.gelu, approximate="tanh") if is_tanh_gelu else mlp.act
-    )  # one kernel, not eight
+    # One kernel, not eight.
+    activation = partial(functional.gelu, approximate="tanh") if is_tanh_gelu else mlp.act
     return Layer(
         attention_norm=block.ln_1,
         qkv_weight=attention.c_attn.weight.T.contiguous().view(3 * heads, width, -1),

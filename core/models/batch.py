@@ -86,12 +86,10 @@ class Window:
         counts, width = batch.lengths - first, int(batch.lengths.max())
         self.columns = int(counts.max())
         from_end = torch.arange(width, 0, -1, device=batch.device)
-        self.is_inside = (from_end <= counts[:, None])[
-            :, width - self.columns :
-        ]  # [pair, own column]
-        self.is_before = (from_end > counts[:, None]) & (
-            from_end <= batch.lengths[:, None]
-        )  # [pair, column]
+        # [pair, own column]
+        self.is_inside = (from_end <= counts[:, None])[:, width - self.columns :]
+        # [pair, column]
+        self.is_before = (from_end > counts[:, None]) & (from_end <= batch.lengths[:, None])
         self._slots = self.is_inside.flatten().nonzero()[:, 0]
         self._angles: dict[str | None, tuple[Tensor, Tensor]] = {}
 

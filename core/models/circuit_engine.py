@@ -58,9 +58,8 @@ class _Changes:
         slots = [[self._slots[source] for source in each] for each in sources]
         first = min((slot for own in slots for slot in own), default=0)
         used = max((slot + 1 for own in slots for slot in own), default=0) - first
-        if (
-            sum(map(len, slots)) <= used
-        ):  # adding these few touches less memory than one product over all
+        # Adding these few touches less memory than one product over all.
+        if sum(map(len, slots)) <= used:
             inputs = shared.repeat(len(slots), 1, 1)
             for total, own in zip(inputs, slots, strict=True):
                 for slot in own:

@@ -76,9 +76,8 @@ def measure_jobs(
     `advance` is told each further share of the work that is done. Each finished batch is kept in the
     folder `saved_in`, and one that is found there is not run again.
     """
-    numbers: dict[
-        ModelRun, int
-    ] = {}  # a large circuit is slow to hash, so runs go by number from here on
+    # A large circuit is slow to hash, so runs go by number from here on.
+    numbers: dict[ModelRun, int] = {}
     run_of = {key: numbers.setdefault(job.run, len(numbers)) for key, job in jobs.items()}
     distinct = list(numbers)
     if transcoders:
@@ -322,9 +321,8 @@ class _BatchRunner:
             pairs = self.batch.pair_of_row[self.batch.rows(place[1])]
             along.index_add_(0, pairs, ((self._at(seen, place, heads) - own) * natural).sum((1, 2)))
             length.index_add_(0, pairs, (natural * natural).sum((1, 2)))
-        return torch.where(
-            length > 1e-9, along / length, 0.0
-        )  # before the prompts differ there is no direction
+        # Before the prompts differ there is no direction.
+        return torch.where(length > 1e-9, along / length, 0.0)
 
 
 def _positions(run: PatchedRun) -> frozenset[Position | None]:

@@ -5,9 +5,8 @@ from dataclasses import astuple, dataclass
 import torch
 
 _FLOAT_BYTES = 4
-_TRACED_STREAMS = (
-    40  # the traces of both sides and of their mean, each about ten streams, and slack
-)
+# The traces of both sides and of their mean, each about ten streams, and slack.
+_TRACED_STREAMS = 40
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,8 @@ from .passport import Passport
 from .thresholds import CONTROL_PAIRS
 
 Kind = TypeVar("Kind", bound=Claim)
-Read = Callable[
-    [str], tuple[bytes, str]
-]  # from a path in a claim to the file's content and its name for messages
+# From a path in a claim to the file's content and its name for messages.
+Read = Callable[[str], tuple[bytes, str]]
 Jobs = dict[Condition, Job]
 Values = dict[Condition, Floats]
 

@@ -131,9 +131,8 @@ class Review(NamedTuple):
     cited_files_absent: int = 0
     toy: Json | None = None
     verified_modules: tuple[tuple[str, str], ...] = ()  # (id, material class)
-    negative_cases: dict[str, bool] | None = (
-        None  # whether each case was refused; None where none were run
-    )
+    # Whether each case was refused; None where none were run.
+    negative_cases: dict[str, bool] | None = None
     strict: bool = False
     min_level: Level | None = None
     claim_files: Sequence[str] = ()  # those of `inputs` that are claims or evidence

@@ -60,9 +60,8 @@ class ExplorerScreen(TabbedScreen):
         self._editor = file.graph.editor
         self.view = Attribution(file.graph)
         self.view.show(file.work)
-        self._drawn: dict[
-            tuple[str, int, int], list[Line]
-        ] = {}  # the tabs that ignore the selection
+        # The tabs that ignore the selection.
+        self._drawn: dict[tuple[str, int, int], list[Line]] = {}
         self.apply_search()
 
     def on_mount(self) -> None:

@@ -59,9 +59,8 @@ def ask_before_leaving(screen: BaseScreen, file: GraphFile, leave: Callable[[], 
             leave()
         elif answer == "keep":
             try:
-                file.change(
-                    file.work
-                )  # an earlier draft may have failed, or another console replaced it
+                # An earlier draft may have failed, or another console replaced it.
+                file.change(file.work)
             except ReviewError as error:
                 screen.complain(error)
             else:

@@ -22,9 +22,8 @@ def view_json(
     screen: BaseScreen, inspection: Inspection, file: str, pointer: str, line: int | None
 ) -> None:
     document = inspection.judgement.documents.get(file)
-    if document is None or (
-        line and not pointer
-    ):  # a secret's line, or a file that was never parsed
+    # A secret's line, or a file that was never parsed.
+    if document is None or (line and not pointer):
         screen.tell(
             "This place is not shown, since it may hold private text; e opens it in your editor."
         )

@@ -13,11 +13,12 @@ from .plots import Cell, joined
 
 MISSING = "missing"
 BOX_HEIGHT = 4
+# Along, upright, two bends down, two up.
 _STRONG_LINE, _PLAIN_LINE, _DASHED_LINE = (
     "━┃┓┗┛┏",
     "─│╮╰╯╭",
     "╌╎╮╰╯╭",
-)  # along, upright, two bends down, two up
+)
 
 
 class Shape(NamedTuple):

@@ -111,9 +111,8 @@ def _columns(box_count: int, arrows: Sequence[Arrow]) -> tuple[list[list[int]], 
     columns: list[list[int]] = [[] for _ in range(max(depth.values()) + 1)]
     for slot, column in depth.items():
         columns[column].append(slot)
-    for before, after in pairwise(
-        columns
-    ):  # a slot stands level with its sources, so that few lines cross
+    # A slot stands level with its sources, so that few lines cross.
+    for before, after in pairwise(columns):
         level = {}
         for slot in after:
             source_places = [before.index(hop.left) for hop in hops if hop.right == slot]

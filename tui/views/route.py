@@ -43,8 +43,7 @@ def _box(name: str, graph: Subgraph, circuit: Circuit, width: int) -> Box:
     if inputs:
         tag += f" {'/'.join(inputs)}"
     label = safe(graph.labels.get(name) or about)
-    letters_in_a_row = min(
-        max((width - 20) // 3 - 4, 8), 28
-    )  # in the narrowest case, three columns
+    # In the narrowest case, three columns.
+    letters_in_a_row = min(max((width - 20) // 3 - 4, 8), 28)
     rows = min(len(textwrap.wrap(label, letters_in_a_row)) or 1, _MOST_ROWS)
     return Box(name, label, graph.kinds[name], tag, label_rows=rows)

@@ -86,9 +86,8 @@ class CircuitBuilder:
         self._parallel = bool(shape and shape.parallel)
         self._names: dict[str, _Named] = {}
         self._components: dict[int, Component] = {}
-        self._rows: dict[
-            int, tuple[float | None, bool]
-        ] = {}  # by the two ranks: score and membership
+        # By the two ranks: score and membership.
+        self._rows: dict[int, tuple[float | None, bool]] = {}
         self._lists_links = False
         self._linked_inputs: set[Component] = set()
 
@@ -166,9 +165,8 @@ class CircuitBuilder:
         """A row that is not a plain edge: a link inside a component, a shorthand, or a mistake."""
         source, target = self._names[source_name].end, self._names[target_name].end
         if source.is_hook and target.is_hook and _stage(source) > _stage(target):
-            self.add(
-                target_name, source_name, score, member
-            )  # ACDC itself lists the receiver first
+            # ACDC itself lists the receiver first.
+            self.add(target_name, source_name, score, member)
         elif _is_link(source, target):
             if source.role is Role.INPUT and source.component.input:
                 self._lists_links = True
@@ -212,9 +210,8 @@ def _is_link(source: End, target: End) -> bool:
     """Whether the row goes from a component's input towards that component's own output."""
     if source.component.node != target.component.node or source.component == LOGITS:
         return False
-    if (
-        source.role is target.role is Role.EITHER
-    ):  # ACDC draws each hook of a component under one name
+    # ACDC draws each hook of a component under one name.
+    if source.role is target.role is Role.EITHER:
         return True
     return _stage(source) < _stage(target) and target.component.input in (
         None,

@@ -46,9 +46,8 @@ def _edges_by_target(circuit: Circuit) -> Json:
         if edge in members:
             edges.setdefault(target, []).append(source)
         if edge in circuit.scores:
-            scores.setdefault(target, {})[source] = (
-                circuit.scores[edge] + 0.0
-            )  # one spelling for 0, 0.0 and -0.0
+            # One spelling for 0, 0.0 and -0.0.
+            scores.setdefault(target, {})[source] = circuit.scores[edge] + 0.0
     return {"edges": edges, "scores": scores}
 
 

@@ -66,9 +66,8 @@ def _tokens(text: str, file: str) -> Iterator[_Token]:
 
 
 def _arrows(tokens: Iterator[_Token], file: str) -> Iterator[tuple[_Token, _Token]]:
-    chain: list[
-        tuple[_Token, _Token]
-    ] = []  # `a -> b -> c` is one statement, with one list of attributes
+    # `a -> b -> c` is one statement, with one list of attributes.
+    chain: list[tuple[_Token, _Token]] = []
     previous = next(tokens)
     for token in tokens:
         if token.text == "->":
@@ -80,9 +79,8 @@ def _arrows(tokens: Iterator[_Token], file: str) -> Iterator[tuple[_Token, _Toke
             continue
         if token.text == "," and chain:
             raise InputError(file, "needs one name on each side of `->`", token.line)
-        if not (
-            token.kind == "attributes" and _INVISIBLE.search(token.text)
-        ):  # drawn only to steer the layout
+        # Drawn only to steer the layout.
+        if not (token.kind == "attributes" and _INVISIBLE.search(token.text)):
             yield from chain
         chain = []
         previous = token

@@ -70,9 +70,8 @@ def _carried(graph: Graph, links: Indices) -> Floats:
 
 def _reaches_logit(graph: Graph, claimed: list[int], chosen: list[int]) -> bool:
     reached = {*claimed}
-    for source, target, _ in reversed(
-        graph.links_among(chosen)
-    ):  # links are stored from the logits back
+    # Links are stored from the logits back.
+    for source, target, _ in reversed(graph.links_among(chosen)):
         if source in reached:
             reached.add(target)
     return any(graph.nodes[node].kind == LOGIT for node in reached)

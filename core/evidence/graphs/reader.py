@@ -75,7 +75,8 @@ def _decode_whole(data: bytes, file: str) -> _Document[list[Link]]:
         except (
             ValueError,
             RecursionError,
-        ):  # the slower parser reads NaN, and names the line of a real fault
+        ):
+            # The slower parser reads NaN, and names the line of a real fault.
             return msgspec.convert(parse_object(data, file), _Document[list[Link]])
     except msgspec.ValidationError as error:
         cause, _, path = str(error).partition(" - at ")

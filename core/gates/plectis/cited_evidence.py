@@ -31,9 +31,8 @@ class CitedEvidence:
         self._bundle, self._judged, self._recomputer = bundle, judged, Recomputer(reader)
         self.recomputed: set[int] = set()  # by row number
         self._has_graph: set[int] = set()
-        self._off_table: dict[
-            int, list[Problem]
-        ] = {}  # how each row's inline graph departs from its table
+        # How each row's inline graph departs from its table.
+        self._off_table: dict[int, list[Problem]] = {}
         self._compared: set[int] = set()
         for row in bundle.rows:
             judged[row.number].study = migrated_study(bundle, row) if row.claim else None

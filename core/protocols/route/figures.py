@@ -125,9 +125,8 @@ class RouteFigures(Grading[RouteClaim]):
         curve |= {
             each.parameter or 0.0: self.changes[each.column] for each in self.table.series(Run.DOSE)
         }
-        if (
-            known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE
-        ):  # it grows again once a patch overshoots
+        # It grows again once a patch overshoots.
+        if known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE:
             curve = {dose: change for dose, change in curve.items() if 0 <= dose <= 1}
         return [curve[larger] - curve[smaller] for smaller, larger in pairwise(sorted(curve))]
 

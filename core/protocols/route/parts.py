@@ -158,9 +158,8 @@ class Route(NamedTuple):
         draws = [_Draw(plain, free, _LEAST_CHOICE), *_feature_draws(self.features, opponents)]
         if self.is_residual or not all(draw.is_possible for draw in draws):
             return []
-        chance = random.Random(
-            " ".join(map(str, nodes))
-        )  # so that rewording a claim cannot redraw them
+        # So that rewording a claim cannot redraw them.
+        chance = random.Random(" ".join(map(str, nodes)))
         distinct: dict[frozenset[Component], Components] = {}
         for _ in range(_DRAWS_TRIED):
             swaps: dict[Component, Component] = {}
