@@ -36,7 +36,9 @@ def run(options, scratch, chance):
 
     import circuit_review
 
-    show("  from Python", in_process(options.runs, lambda: circuit_review.check(bundle)))
+    show(
+        "  from Python", in_process(options.runs, lambda: circuit_review.check(bundle, cache=False))
+    )
 
 
 def _beside_peers(options, scratch, pairs):
