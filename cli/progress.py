@@ -26,7 +26,6 @@ def model_progress() -> Iterator[Callable[[str, float], None]]:
     from rich.progress import (
         BarColumn,
         Progress,
-        TaskID,
         TaskProgressColumn,
         TextColumn,
         TimeRemainingColumn,
@@ -50,19 +49,22 @@ def model_progress() -> Iterator[Callable[[str, float], None]]:
         redirect_stdout=False,
         transient=True,
     )
-    stages: dict[str, TaskID] = {}
+    bars.add_task("", total=1)
+    (task,) = bars.tasks
+    seen: set[str] = set()
     logged = 0.0
 
     def advance(stage: str, share: float) -> None:
         nonlocal logged
-        if stage not in stages:
-            for finished in stages.values():
-                bars.update(finished, visible=False)
-            stages[stage], logged = bars.add_task(stage, total=1), 0.0
-            if bars.disable:
+        if stage not in seen:
+            seen.add(stage)
+            if bars.disable or share == 1:  # its bar would be gone before anyone saw it
                 complain(stage)
-        bars.update(stages[stage], completed=share)
-        task = bars.tasks[stages[stage]]
+        if stage != task.description:
+            # The speed is taken afresh, so reused work and a download on the way do not count.
+            bars.reset(task.id, description=stage)
+            logged = 0.0
+        bars.update(task.id, completed=share)
         if bars.disable and task.time_remaining and (task.elapsed or 0) > logged + 30:
             logged = task.elapsed or 0
             complain(f"{stage}: {share:.0%}, about {task.time_remaining:.0f} s left")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import numpy as np
@@ -71,6 +72,34 @@ def test_a_resumed_run_repeats_no_batch_and_gives_the_same_result(lab, command):
     assert not list(lab.state.iterdir())
 
 
+@pytest.mark.parametrize("command", [RUN, SWEEP])
+def test_the_time_left_counts_only_what_is_being_measured(lab, monkeypatch, command):
+    """Each share of the work takes as long on this clock, and reused work takes no time."""
+    (lab.folder / "pairs.json").write_text(json.dumps(random_pairs(0, [9] * 40)))
+    now, values = [0.0], runner._BatchRunner.values
+
+    def timed(self, metrics, advance):
+        def slowly(runs):
+            now[0] += 10 * runs * len(self.batch.pairs)
+            advance(runs)
+
+        return values(self, metrics, slowly)
+
+    def said(line):
+        estimates.extend((now[0], int(left)) for left in re.findall(r"about (\d+) s left", line))
+
+    estimates = []
+    monkeypatch.setattr("rich.console.monotonic", lambda: now[0])
+    monkeypatch.setattr(runner._BatchRunner, "values", timed)
+    lab.run(command)
+    lab.run(command, stop_after=lab.batches - 4)
+    monkeypatch.setattr("circuit_review.cli.progress.complain", said)
+    lab.run(command)
+    assert len(estimates) > 3
+    for then, left in estimates:
+        assert left == pytest.approx(now[0] - then, abs=2)
+
+
 def test_saved_work_is_private_and_holds_only_results(lab):
     lab.run(RUN, stop_after=1)
     (file,) = lab.kept
@@ -101,6 +130,7 @@ def test_work_for_another_experiment_is_not_reused(lab, change):
     change(lab.folder)
     lab.run(RUN)
     after_the_change = lab.batches
+    assert "resuming" not in lab.err
     lab.run(RUN)
     assert after_the_change == lab.batches
 
@@ -117,7 +147,7 @@ def test_work_with_other_transcoders_is_not_reused(lab):
     weights[0]["W_dec"] *= 2  # the opponents, and so the jobs, stay the same
     save_transcoders(lab.folder / "features", weights)
     after = lab.run(RUN)
-    assert lab.batches == batches
+    assert lab.batches == batches and "resuming" not in lab.err
     assert before != after == lab.run(RUN)
 
 

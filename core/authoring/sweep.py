@@ -20,6 +20,7 @@ from ..models.resuming import saved_work
 from ..models.runner import measure_jobs
 from ..models.runs import CLEAN_RUN, CORRUPT_RUN, Job, Patch, PatchedRun, Progress, Source
 from ..models.tokens import CHANGED, END, TokenPair
+from ..models.worksheet import SavedFolder
 from ..protocols import thresholds
 from .experiment import Meter, ready_architecture
 from .usable_pairs import UsablePairs
@@ -89,7 +90,7 @@ def sweep_pairs(
     options: SweepOptions,
     positions: Sequence[Position],
     meter: Meter,
-    saved_in: str | None = None,
+    saved_in: SavedFolder | None = None,
 ) -> Sweep:
     layers = range(architecture.shape.layers)
     heads = [

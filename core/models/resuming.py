@@ -12,7 +12,7 @@ from .. import VERSION
 from ..storage import state_path
 from .loading import Model
 from .runs import Progress
-from .worksheet import key_of
+from .worksheet import SavedFolder, key_of
 
 _FOLDER = "unfinished"
 _SECONDS_KEPT = 30 * 24 * 3600
@@ -28,14 +28,14 @@ class SavedWork:
         self._model, self._task, self._progress = model, task, progress
 
     @cached_property
-    def folder(self) -> str:
+    def folder(self) -> SavedFolder:
         """Named for the task and for all that decides a value but the jobs and tokens, which name its files."""
         model = self._model
         key = key_of(self._task, model.revision(), model.network.device.type, versions())
-        folder = state_path(_FOLDER, key)
-        if os.path.isdir(folder):
-            self._progress("resuming an interrupted run", 1.0)
-        return folder
+        return SavedFolder(state_path(_FOLDER, key), self._tell_of_reuse)
+
+    def _tell_of_reuse(self) -> None:
+        self._progress("resuming an interrupted run", 1.0)
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def saved_work(model: Model, task: object, progress: Progress) -> Iterator[Saved
     """The work is kept only if the block fails. The model must be a stored one, whose revision is its identity."""
     saved = SavedWork(model, task, progress)
     yield saved
-    shutil.rmtree(saved.folder, ignore_errors=True)
+    shutil.rmtree(saved.folder.path, ignore_errors=True)
     with suppress(OSError), os.scandir(state_path(_FOLDER)) as others:
         for other in others:
             if other.stat().st_mtime < time.time() - _SECONDS_KEPT:

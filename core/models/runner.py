@@ -1,6 +1,5 @@
 """Carries out the runs that protocols ask for, one batch of pairs at a time."""
 
-import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -49,7 +48,7 @@ from .scoring import Scorer
 from .tokens import TokenPair
 from .transcoders import Transcoders
 from .wiring import Wiring, wiring_of
-from .worksheet import Worksheet, key_of
+from .worksheet import SavedFolder, Worksheet
 
 Key = TypeVar("Key", bound=Hashable)
 Place = tuple[Site, Position | None]
@@ -68,7 +67,7 @@ def measure_jobs(
     jobs: Mapping[Key, Job],
     split: Sequence[TokenPair],
     advance: Callable[[float], None],
-    saved_in: str | None = None,
+    saved_in: SavedFolder | None = None,
     transcoders: Transcoders | None = None,
 ) -> dict[Key, NDArray[np.float64]]:
     """Each job's value for each pair of the split, or NaN for a pair that it leaves out.
@@ -82,7 +81,7 @@ def measure_jobs(
     distinct = list(numbers)
     if transcoders:
         architecture, distinct = with_features(architecture, transcoders, distinct)
-        saved_in = saved_in and os.path.join(saved_in, key_of(transcoders.revision))
+        saved_in = saved_in and saved_in.subfolder(transcoders.revision)
     sheet = Worksheet(list(jobs.values()), split, saved_in)
     results = dict(zip(jobs, sheet.values, strict=True))
     place_of = {pair.number: place for place, pair in enumerate(split)}
@@ -97,7 +96,8 @@ def measure_jobs(
             for batch in runner.batches(pairs):
                 step = len(batch.pairs) / work
                 places = [place_of[pair.number] for pair in batch.pairs]
-                if sheet.has_finished(places):
+                if saved_in and sheet.has_finished(places):
+                    saved_in.tell_of_reuse()
                     advance(len(runs) * step)
                     continue
                 values = _BatchRunner(runner, batch).values(
