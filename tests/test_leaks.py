@@ -177,6 +177,24 @@ def test_extra_keys_of_a_result_are_not_published(cli, pack):
     assert "quill" not in seen and "reef" not in seen
 
 
+@pytest.mark.parametrize("has_graph", [True, False])
+@pytest.mark.parametrize(
+    "result",
+    ["With it off, Ada Quill fell by 3.", "token,change\nQuill,-3\n", {"delta": {"Quill": -3}}],
+    ids=["text", "table", "other keys"],
+)
+def test_an_intervention_in_another_form_is_copied_only_if_public(cli, pack, result, has_graph):
+    cited = {"graph": authors.write_graph()} if has_graph else {}
+    results = authors.write_interventions(result, {"logit_change": 1, "note": "Quill"})
+    assert pack(evidence=write_table(authors.rows()), **cited, **results).status == 0
+    assert "quill" not in (everything_in(Path("out")) + reports(cli)).lower()
+    assert '"logit_change": 1' in Path("out/interventions/c.injection.json").read_text()
+
+    assert cli("pack", "claims.toml", "--out", "public", "--public-prompt").status == 0
+    copied = Path("public/interventions/c.inhibition.json")
+    assert copied.read_bytes() == Path("inhibition.json").read_bytes()
+
+
 @pytest.mark.parametrize("key", ["wording", "limits"])
 def test_a_prompt_in_a_claims_own_words_is_refused(pack, key):
     pairs = authors.pairs_of(authors.rows())

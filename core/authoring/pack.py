@@ -10,6 +10,7 @@ from msgspec.structs import replace as changed
 from .. import limits
 from ..bundle.document import document_bytes
 from ..bundle.folder import CLAIMS_FILE
+from ..bundle.reader import Hollow, hollow_kind
 from ..bundle.write import check_destination, write_bundle
 from ..claims.claim import Claim, GraphClaim, Scope
 from ..claims.claims_file import ClaimsFile, id_from_path, load_claims
@@ -35,6 +36,12 @@ from .labels import labels_kept, published, without_exclusions
 from .leaks import refuse_private
 from .sources import Sources
 from .stating import MeasuredClaims, frozen, prompts_of, stated_scope, study_of
+
+# Nothing in a file of an unknown form is known to be safe.
+_WITHHELD = (
+    "Withheld: the prompt is private, and the author's file is not in the documented form.\n"
+    "Its digest is {digest}\n"
+)
 
 
 class Packer:
@@ -213,16 +220,27 @@ class Packer:
                 labels = {ids[graph.index[node]]: text for node, text in claim.labels.items()}
                 claim = changed(claim, labels=labels)
             stored["graph"] = self._put(f"graphs/{claim.id}.json", data)
+        # With no graph, an intervention can only be about the pairs.
+        is_public = self._public_prompt or (graph is None and claim.scope.pairs_public)
         for kind, name in (("inhibition", claim.inhibition), ("injection", claim.injection)):
             if name:
-                suffix = "".join(re.findall(r"\.\w{1,7}$", name))
-                data = self._intervention(claims.path(name), kind, graph)
+                data, suffix = self._intervention(claims.path(name), kind, graph, is_public)
                 stored[kind] = self._put(f"interventions/{claim.id}.{kind}{suffix}", data)
         return changed(claim, **stored)
 
-    def _intervention(self, path: str, kind: str, graph: Graph | None) -> bytes:
+    def _intervention(
+        self, path: str, kind: str, graph: Graph | None, is_public: bool
+    ) -> tuple[bytes, str]:
+        """What the bundle holds of it, and the suffix of its file there."""
         data = self._copied[path] = self._read(path)
+        hollow = hollow_kind(data)
+        if hollow is Hollow.LFS_POINTER:
+            raise InputError(path, hollow.value)
         if not data.strip():
             raise InputError(path, f"is empty, so it records no {kind}")
-        numbers_only = publishable(data, path, graph) if graph else None
-        return data if self._public_prompt or numbers_only is None else numbers_only
+        numbers_only = publishable(data, path, graph)  # it also refuses a damaged file
+        if is_public:
+            return data, "".join(re.findall(r"\.\w{1,7}$", path))
+        if numbers_only:
+            return numbers_only, ".json"
+        return _WITHHELD.format(digest=sha256(data)).encode(), ".txt"

@@ -89,18 +89,16 @@ def judge_intervention(
     return Intervention(kind, result.change, result.unit, sign, outcome, text)
 
 
-def publishable(data: bytes, file: str, graph: Graph) -> bytes | None:
+def publishable(data: bytes, file: str, graph: Graph | None) -> bytes | None:
     """The same result with numbers alone, for a bundle whose prompt is private. None for another form."""
     fields = _read_fields(data, file)
     if fields is None:
         return None
     figures = _read_result(fields, file).figures
-    document = {
-        "format_version": FORMAT_VERSION,
-        "target_rank": _target_rank(fields, file, graph),
-        **figures,
-    }
-    return json.dumps(document).encode() + b"\n"
+    document: Json = {"format_version": FORMAT_VERSION}
+    if graph:
+        document["target_rank"] = _target_rank(fields, file, graph)
+    return json.dumps(document | figures).encode() + b"\n"
 
 
 def graph_model_differs(graph: Graph, scope_model: str) -> bool:
