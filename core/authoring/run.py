@@ -27,7 +27,7 @@ def model_of(claims: ClaimsFile, device: str) -> Model:
     )
 
 
-def transcoders_of(claims: ClaimsFile, model: Model) -> Transcoders | None:
+def transcoders_of(claims: ClaimsFile, model: Model, progress: Progress) -> Transcoders | None:
     name, revision = claims.scope.transcoders, claims.scope.transcoders_revision
     if not name:
         return None
@@ -35,7 +35,7 @@ def transcoders_of(claims: ClaimsFile, model: Model) -> Transcoders | None:
     source = ModelSource(
         claims.path(name) if is_folder else name, revision, is_folder, "transcoders"
     )
-    return Transcoders(source, model)
+    return Transcoders(source, model, progress)
 
 
 def measure_claims(
@@ -47,7 +47,7 @@ def measure_claims(
     exclude_unusable: bool = False,
     saved: SavedWork | None = None,
 ) -> MeasuredClaims:
-    transcoders = transcoders_of(claims, model)
+    transcoders = transcoders_of(claims, model, progress)
     experiment = Experiment(model, prompts, studies, claims.file, exclude_unusable, transcoders)
     experiment.refuse_disguised_repeats()
     results = experiment.measure(progress, saved)

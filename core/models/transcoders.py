@@ -23,6 +23,7 @@ from ..jsonio import decode
 from ..privacy import quote, scrub
 from ..storage import read_file
 from .loading import Model, loading
+from .runs import Progress
 from .source import ModelSource
 
 _CONFIG = "config.yaml"
@@ -96,8 +97,11 @@ def _names(layout: Layout, layer: int) -> _Names:
 class Transcoders:
     """From a folder, or from the hub as `owner/name`, with an optional `/subfolder` and `@revision`."""
 
-    def __init__(self, source: ModelSource, model: Model) -> None:
+    def __init__(
+        self, source: ModelSource, model: Model, progress: Progress = lambda *_: None
+    ) -> None:
         self._source = source
+        self._progress = progress
         self._layers = model.shape.layers
         self._width: int = model.config.hidden_size
         self._commit = ""
@@ -220,8 +224,10 @@ class Transcoders:
     def whole_encoder(self, layer: int, device: torch.device) -> Iterator[tuple[int, Encoder]]:
         """In pieces, each with the number of its first feature."""
         step = max(_BYTES_AT_ONCE // (4 * self._width), 1)
-        for first in range(0, self.count(layer), step):
-            rows = slice(first, min(first + step, self.count(layer)))
+        count = self.count(layer)
+        for first in range(0, count, step):
+            self._progress(f"searching layer {layer}'s features for controls", first / count)
+            rows = slice(first, min(first + step, count))
             yield first, self._encoder(layer, [rows], device)
 
     def _encoder(self, layer: int, rows: list[slice], device: torch.device) -> Encoder:
