@@ -244,6 +244,10 @@ CODES = {
             "A table or an intervention is not the one that `pack` wrote.",
             "Restore the file, or move it out of the bundle and pack again.",
         ),
+        PACKED_CLAIM_MISSING=(
+            "A claim that `pack` wrote is gone, or no longer cites its own results.",
+            "Restore the claim. To withdraw it, take it out of claims.toml and pack again.",
+        ),
         PACK_UNFINISHED=(
             "`pack` did not finish writing the bundle, so old and new files may be mixed.",
             "Pack the bundle again.",

@@ -137,10 +137,14 @@ def test_an_edited_file_fails_the_claim_that_cites_it(packed, row, name, old, ne
     assert_fails_alone(packed, row, expected)
 
 
+def test_a_bundle_with_no_claim_left_blocks(packed):
+    put(packed / CLAIMS, "claims", [])
+    assert codes(packed) == {"REPLAY_ROWS_REQUIRED", "PACKED_CLAIM_MISSING"}
+
+
 @pytest.mark.parametrize(
     ("place", "value", "expected"),
     [
-        ("claims", [], "REPLAY_ROWS_REQUIRED"),
         ("claims/0", "route", INVALID),
         ("claims", {}, "BUNDLE_UNUSABLE"),
         ("sources", DELETE, "BUNDLE_UNUSABLE"),

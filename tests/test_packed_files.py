@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import inputs
 
-from .support import BUNDLES, CLAIMS, ROWS, check, codes, put
+from .support import BUNDLES, CLAIMS, DELETE, ROWS, check, codes, put
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'5e' * 32}\nsize 4096\n"
 MANIFEST = "bundle_manifest.json"
@@ -154,3 +154,34 @@ def test_in_a_plectis_bundle_such_a_file_counts_as_absent(bundle, loss):
     report = check(bundle)
     assert (report["status"], report["cited_files_absent"]) == ("pass", 1)
     assert codes(bundle, strict=True) == {"EVIDENCE_REF_UNRESOLVED"}
+
+
+def test_a_claim_deleted_by_hand_blocks(cli, fresh):
+    put(fresh / CLAIMS, "claims/0", DELETE)
+    done = cli("--check", fresh)
+    assert done.status == 1 and codes(fresh) == {"PACKED_CLAIM_MISSING"}
+    assert '"from-a-table" was packed' in done.out and "pack again" in done.out
+
+
+def test_a_claim_deleted_from_the_manifest_too_leaves_its_table_behind(fresh):
+    put(fresh / CLAIMS, "claims/0", DELETE)
+    put(fresh / MANIFEST, "claims", ["from-a-graph"])
+    (finding,) = check(fresh)["findings"]
+    assert finding["error_code"].endswith("PACKED_CLAIM_MISSING")
+    assert "evidence/from-a-table.csv" in finding["message"]
+
+
+def test_a_refuted_claim_cannot_cite_another_table(copy):
+    bundle = copy("gpt2-wrong-claim")
+    shutil.copy(BUNDLES / "gpt2-ioi/evidence/name-movers.csv", bundle / "evidence/other.csv")
+    put(bundle / CLAIMS, "claims/0/evidence", "evidence/other.csv")
+    assert codes(bundle) == {"PACKED_CLAIM_MISSING"}
+
+
+def test_two_claims_cannot_trade_tables(copy):
+    bundle = copy("gpt2-ioi")
+    claims = json.loads((bundle / CLAIMS).read_text())["claims"]
+    for own, other in ((2, 3), (3, 2)):
+        put(bundle / CLAIMS, f"claims/{own}/evidence", claims[other]["evidence"])
+        put(bundle / CLAIMS, f"claims/{own}/level", None)
+    assert codes(bundle) == {"PACKED_CLAIM_MISSING"}

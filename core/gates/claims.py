@@ -28,6 +28,7 @@ from ..protocols.registry import grade_evidence, protocol_of
 from .judgement import EvidenceState, JudgedRow, Judgement
 from .levels import level_faults
 from .options import Options
+from .packed_files import packed_claim_problems
 from .private_text import private_text
 from .problem import Problem, invalid_evidence
 from .recompute import CHANGED, Recomputer, model_fault, packed_graph_digest
@@ -61,10 +62,12 @@ def judge_claims(reader: Reader, options: Options) -> Judgement:
         )
     rows = [judge.row for judge in judges]
     reader.read_rest()
+    problems += _duplicates(judges)
+    problems += packed_claim_problems(reader, rows, is_blocked=bool(problems))
     modules = [source_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
     return Judgement(
         rows=rows,
-        problems=[*problems, *_duplicates(judges), *source_problems(modules)],
+        problems=[*problems, *source_problems(modules)],
         rows_at=(CLAIMS_FILE, CLAIMS_KEY),
         texts={CLAIMS_FILE: text},
         documents={CLAIMS_FILE: document},

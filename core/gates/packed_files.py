@@ -1,8 +1,9 @@
-"""A bundle that `pack` made must still hold every file that it was packed with."""
+"""A bundle that `pack` made must still hold every claim and file that it was packed with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .. import limits
+from ..bundle.folder import CLAIMS_FILE
 from ..bundle.manifest import (
     MANIFEST_FILE,
     RESULT_FOLDERS,
@@ -13,17 +14,15 @@ from ..bundle.manifest import (
 )
 from ..bundle.reader import Hollow, Reader
 from ..privacy import quote
+from .judgement import JudgedRow
 from .problem import Problem
+
+_CLAIM_MISSING = "PACKED_CLAIM_MISSING"
 
 
 def packed_file_problems(reader: Reader) -> Iterator[Problem]:
     """Call this once every file has been read."""
-
-    def read(name: str) -> bytes | None:
-        path = reader.folder.resolve(name) or ""
-        return reader.read(path, limits.DOCUMENT_BYTES) if path in reader.digests else None
-
-    manifest = read_manifest(read)
+    manifest = _manifest(reader)
     if manifest is None:
         return
     has_staged_files = any(path.startswith(STAGING + "/") for path in reader.folder.files)
@@ -38,6 +37,42 @@ def packed_file_problems(reader: Reader) -> Iterator[Problem]:
             yield Problem("PACKED_FILE_MISSING", f"{quote(name)} was packed, but {fault}", name)
         elif name.startswith(RESULT_FOLDERS) and _was_edited(name, manifest, reader):
             yield Problem("PACKED_FILE_CHANGED", f"{quote(name)} has changed since packing", name)
+
+
+def packed_claim_problems(
+    reader: Reader, rows: Sequence[JudgedRow], is_blocked: bool
+) -> Iterator[Problem]:
+    """A claim that fails must not be hidden by deleting it, or by citing other results for it."""
+    manifest = _manifest(reader)
+    if manifest is None or manifest.replacing is not None:
+        return
+    if is_blocked and len(rows) >= len(manifest.claim_ids):
+        return  # a damaged id or path has a finding of its own
+    deleted = sorted(manifest.claim_ids - {row.name for row in rows})
+    for name in deleted:
+        message = f"the claim {quote(name)} was packed, but is no longer listed"
+        yield Problem(_CLAIM_MISSING, message, CLAIMS_FILE)
+    if deleted:
+        return
+    claims = [row.study.claim for row in rows if row.study]
+    cited = {
+        path
+        for claim in claims
+        for path in claim.files().values()
+        if path.partition("/")[2].startswith(f"{claim.id}.")  # `pack` names results by their claim
+    }
+    for name in manifest.files:
+        if name.startswith(RESULT_FOLDERS) and name not in cited:
+            message = f"{quote(name)} was packed, but its claim is gone or no longer cites it"
+            yield Problem(_CLAIM_MISSING, message, CLAIMS_FILE)
+
+
+def _manifest(reader: Reader) -> Manifest | None:
+    def read(name: str) -> bytes | None:
+        path = reader.folder.resolve(name) or ""
+        return reader.read(path, limits.DOCUMENT_BYTES) if path in reader.digests else None
+
+    return read_manifest(read)
 
 
 def _was_edited(name: str, manifest: Manifest, reader: Reader) -> bool:
