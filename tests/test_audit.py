@@ -76,3 +76,22 @@ def test_a_tampered_shuffle_or_record_fails_the_replay(cli, audit, tmp_path):
     put(bundle / CLAIMS, "claims/0/record/curve_edges", [1, 2])
     done = cli(*REPLAY)
     assert done.status == 1 and "the curve's edges" in done.out
+
+
+@pytest.mark.parametrize("options", [(), ("--pairs-public",)], ids=["private", "public"])
+def test_holdout_does_not_promote_pairs_marked_train(cli, audit, tmp_path, options):
+    pairs = [
+        pair | {"split": "train" if number < 12 else "test"}
+        for number, pair in enumerate(planted.cued_pairs(20))
+    ]
+    write_pairs(tmp_path / "pairs.jsonl", pairs)
+    done = audit("--holdout", "--out", "out", "--format", "json", *options)
+    assert (done.json["split"], done.json["pairs"]) == ("holdout", 8)
+    assert "--holdout is not applied" in done.err
+    assert cli("--check", "out").status == 0 and cli(*REPLAY).status == 0
+
+    rows = [row | {"split": "holdout"} for row in evidence_rows(tmp_path / "out")]
+    write_table(tmp_path / "out/evidence/c.csv", rows)
+    put(tmp_path / "out" / CLAIMS, "claims/0/scope/holdout", True)
+    done = cli(*REPLAY)
+    assert done.status == 1 and "recorded holdout, measured discovery" in done.out

@@ -113,3 +113,10 @@ def test_an_exclusion_may_use_ids_that_only_the_table_has(pack):
 def test_an_exclusion_that_cannot_be_applied_is_refused(pack, table, left_out, exclusions, cause):
     done = pack(table, without(pairs_of(ROWS), *left_out), exclusions=exclusions)
     assert done.status == 2 and cause in done.err and not Path("out").exists()
+
+
+def test_a_holdout_scope_does_not_promote_discovery_pairs(pack):
+    table = [row | {"split": "holdout"} for row in ROWS]
+    assert pack(table, pairs_of(ROWS), scope={"holdout": True}).status != 0
+    assert pack(table, without(pairs_of(ROWS), "split"), scope={"holdout": True}).status == 0
+    assert pack(ROWS, pairs_of(ROWS), scope={"holdout": True}).status == 0

@@ -4,6 +4,7 @@ import argparse
 
 from circuit_review.core.claims.claim import Baseline
 from circuit_review.core.claims.metrics import Metric
+from circuit_review.core.claims.prompts import Split
 from circuit_review.core.library.checking import check
 from circuit_review.core.library.measuring import audit
 
@@ -34,7 +35,9 @@ def parser() -> Parser:
         "--baseline", choices=[each.value for each in Baseline], help="(default: resample)"
     )
     parser.add_argument(
-        "--holdout", action="store_true", help="the circuit was found without these prompts"
+        "--holdout",
+        action="store_true",
+        help="the circuit was found without these prompts, if they have no `split`",
     )
     parser.add_argument(
         "--top", type=at_least_one, metavar="N", help="audit the file's N top-scored edges instead"
@@ -86,6 +89,8 @@ def run(arguments: Arguments) -> int:
             progress=progress,
             **scope,
         )
+    if arguments.holdout and any(pair.split is Split.DISCOVERY for pair in measured.prompts.pairs):
+        complain("--holdout is not applied to the pairs that the file marks as train or discovery")
     print_passport(measured.claim.id, measured.passport, arguments.format)
     if arguments.out is None:
         return int(measured.passport.support.is_refuted)

@@ -18,6 +18,7 @@ from ..claims.prompt_files import load_prompts
 from ..claims.prompts import PromptSet
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
+from ..gates.planned_pairs import as_marked
 from ..jsonio import Json
 from ..privacy import home_folder_line, needle_kind, quote
 from ..protocols.protocol import Study
@@ -33,9 +34,9 @@ class MeasuredClaims(NamedTuple):
 
 
 def prompts_of(claims: ClaimsFile) -> PromptSet | None:
-    return (
-        load_prompts(claims.path(claims.scope.pairs), claims.scope) if claims.scope.pairs else None
-    )
+    if not claims.scope.pairs:
+        return None
+    return as_marked(load_prompts(claims.path(claims.scope.pairs), claims.scope), claims.scope)
 
 
 def model_folder(claims: ClaimsFile) -> str | None:

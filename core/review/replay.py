@@ -12,6 +12,7 @@ from ..claims.claim import Record
 from ..claims.prompts import PAIR_ID, Pair, numbered_id
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
+from ..gates.planned_pairs import as_marked
 from ..models.loading import StoredModel
 from ..models.runs import Progress
 from ..models.transcoders import Transcoders
@@ -39,9 +40,9 @@ def run_replay(
     require_state_folder()
     alike: dict[object, list[Recorded]] = {}
     for claim in plan.claims:
-        alike.setdefault((claim.model, msgspec.json.encode(claim.study.claim.scope)), []).append(
-            claim
-        )
+        scope = claim.study.claim.scope
+        marked = claim._replace(prompts=as_marked(claim.prompts, scope))
+        alike.setdefault((claim.model, msgspec.json.encode(scope)), []).append(marked)
     experiments = [(_experiment(claims, device, plan), claims) for claims in alike.values()]
     outcomes = {}
     while experiments:  # popped, so that one model is in memory at a time
