@@ -35,9 +35,10 @@ class Paths(NamedTuple):
 
     @property
     def strongest_nodes(self) -> list[str]:
-        return [str(link.source) for link in self.strongest[:1]] + [
-            str(link.target) for link in self.strongest
-        ]
+        nodes = [str(self.strongest[0].source)] if self.strongest else []
+        for link in self.strongest:
+            nodes.append(str(link.target))
+        return nodes
 
 
 def trace(graph: Subgraph) -> Paths:
@@ -57,34 +58,41 @@ def trace(graph: Subgraph) -> Paths:
     cycle_heads, dead_ends = [], []
     stack: list[str | None] = [*reversed(starts)]
     while stack:
-        node = stack[-1]
-        links = leaving.get(node, ())
+        node = stack.pop()
         if node in counts:
-            stack.pop()
-        elif node not in entered:
+            continue
+        links = leaving.get(node, ())
+        if node not in entered:
             entered.add(node)
-            stack += [link.target for link in links if link.target not in entered]
-        else:
-            total = 0
+            stack.append(node)  # it comes up again once all that it leads to is counted
             for link in links:
-                if link.target not in counts:
-                    cycle_heads.append(link.target)
-                elif counts[link.target]:
-                    total += counts[link.target]
-                    through = strength[link.target] + math.log(abs(link.weight or 1))
-                    if node not in best or through > strength[node]:
-                        strength[node], best[node] = through, link
-            counts[node] = min(total, _MOST_PATHS)
-            if not links:
-                dead_ends.append(str(node))
+                if link.target not in entered:
+                    stack.append(link.target)
+            continue
+        total = 0
+        for link in links:
+            target = link.target
+            if target not in counts:
+                cycle_heads.append(target)
+            elif counts[target]:
+                total += counts[target]
+                through = strength[target] + math.log(abs(link.weight or 1))
+                if node not in best or through > strength[node]:
+                    strength[node], best[node] = through, link
+        counts[node] = total if total < _MOST_PATHS else _MOST_PATHS
+        if not links:
+            dead_ends.append(str(node))
 
+    node, total = None, 0
+    for start in starts:
+        total += counts[start]
+        if start in best and (node is None or strength[start] > strength[node]):
+            node = start
     strongest = []
-    node = max((start for start in starts if start in best), key=strength.__getitem__, default=None)
     while node in best:
         strongest.append(best[node])
         node = best[node].target
-    total = sum(counts[start] for start in starts)
-    endless = total >= _MOST_PATHS or any(counts[head] for head in cycle_heads)
+    endless = total >= _MOST_PATHS or any(map(counts.get, cycle_heads))
     return Paths(None if endless else total, strongest, dead_ends)
 
 

@@ -5,11 +5,10 @@ from itertools import pairwise
 
 from ...evidence.node_kinds import ERROR_NODE
 from ...evidence.subgraph import Link, Paths, why_no_path
-from ...jsonio import objects
 from ...privacy import quote
 from ...wording import counted
 from ..problem import Problem
-from .rows import BUDGET, Row, given, in_row
+from .rows import BUDGET, Row, in_row
 
 _SHORTEST_SEQUENCE = 4
 
@@ -24,18 +23,9 @@ def graph_gate(rows: list[Row], paths: list[Paths]) -> Iterator[Problem]:
 
 
 def _nodes(row: Row) -> Iterator[Problem]:
-    seen = set()
-    for index, node in objects(row.fields.get("graph_nodes")):
-        name = given(node.get("node_id"))
-        if name and name in seen:
-            yield in_row(
-                row,
-                "GRAPH_NODE_DUPLICATE",
-                f"node {quote(name)} is declared twice",
-                "graph_nodes",
-                index,
-            )
-        seen.add(name)
+    for index, name in row.repeated_nodes.items():
+        message = f"node {quote(name)} is declared twice"
+        yield in_row(row, "GRAPH_NODE_DUPLICATE", message, "graph_nodes", index)
     budget, errors = row.fields.get(BUDGET), [*row.graph.kinds.values()].count(ERROR_NODE)
     if type(budget) is int and errors > budget:
         message = (

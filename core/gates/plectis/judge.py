@@ -63,7 +63,9 @@ def _cite(
     files: dict[str, str] = {}
     for judged, row in zip(rows, bundle.rows, strict=True):
         refs = row.refs()
-        for ref in refs.keys() - files.keys():
+        for ref in refs:
+            if ref in files:
+                continue
             path = reader.cited(ref)
             files[ref] = path or file_part(ref)
             if path is None:

@@ -25,6 +25,7 @@ EVIDENCE_REFS = (
     "contradiction_case_ref",
     "cold_replay_ref",
 )
+_REF_PLACES = [(field,) for field in EVIDENCE_REFS]
 EXPORT_FLAGS = {
     "private_model_weights_exported": "PRIVATE_WEIGHTS_FORBIDDEN",
     "raw_activation_dump_exported": "RAW_ACTIVATION_DUMP_FORBIDDEN",
@@ -53,11 +54,10 @@ REQUIRED_REPLAY_FIELDS: dict[str, tuple[type, ...]] = {
 class Row(NamedTuple):
     number: int
     fields: Json  # empty when the row is not an object
+    replay_id: str | None
     graph: Subgraph
-
-    @property
-    def replay_id(self) -> str | None:
-        return given(self.fields.get("replay_id"))
+    unnamed_nodes: list[int]  # the places of those that lack an id or a kind
+    repeated_nodes: dict[int, str]  # ids that an earlier node has, by place
 
     @property
     def claim(self) -> Json:
@@ -68,12 +68,14 @@ class Row(NamedTuple):
     def refs(self) -> dict[str, Place]:
         """Each evidence ref that is given, with the first place in the row that cites it."""
         get = self.fields.get
-        cited: list[tuple[object, Place]] = [(get(field), (field,)) for field in EVIDENCE_REFS]
-        cited += [(ref, (SUMMARY_REFS,)) for ref in strings(get(SUMMARY_REFS))]
-        cited += [
-            (edge.get("evidence_ref"), ("graph_edges", i))
-            for i, edge in objects(get("graph_edges"))
+        cited: list[tuple[object, Place]] = [
+            *zip(map(get, EVIDENCE_REFS), _REF_PLACES, strict=True)
         ]
+        for ref in strings(get(SUMMARY_REFS)):
+            cited.append((ref, (SUMMARY_REFS,)))
+        for index, edge in objects(get("graph_edges")):
+            if "evidence_ref" in edge:
+                cited.append((edge["evidence_ref"], ("graph_edges", index)))
         return {ref: place for ref, place in cited if type(ref) is str and ref.strip()}
 
 
@@ -83,7 +85,7 @@ def given(value: object) -> str | None:
 
 
 def admits_private_material(fields: Json) -> bool:
-    return any(fields.get(flag) for flag in EXPORT_FLAGS)
+    return any(map(fields.get, EXPORT_FLAGS))
 
 
 def in_row(row: Row, code: str, message: str, *place: str | int) -> Problem:
@@ -93,13 +95,19 @@ def in_row(row: Row, code: str, message: str, *place: str | int) -> Problem:
 def read_row(number: int, value: object, labels: Mapping[str, str]) -> Row:
     fields = value if isinstance(value, dict) else {}
     kinds: dict[str, str] = {}
-    for _, node in objects(fields.get("graph_nodes")):
-        node_id = given(node.get("node_id"))
-        if node_id:
-            kinds.setdefault(node_id, given(node.get("node_kind")) or "")
+    unnamed, repeated = [], {}
+    for index, node in objects(fields.get("graph_nodes")):
+        node_id, kind = given(node.get("node_id")), given(node.get("node_kind"))
+        if not node_id or not kind:
+            unnamed.append(index)
+        if node_id in kinds:
+            repeated[index] = node_id
+        elif node_id:
+            kinds[node_id] = kind or ""
     edges = [
         Link(i, given(edge.get("source")), given(edge.get("target")), finite(edge.get("weight")))
         for i, edge in objects(fields.get("graph_edges"))
     ]
     features = list(dict.fromkeys(strings(fields.get("sparse_feature_ids"))))
-    return Row(number, fields, Subgraph(features, kinds, edges, labels))
+    graph = Subgraph(features, kinds, edges, labels)
+    return Row(number, fields, given(fields.get("replay_id")), graph, unnamed, repeated)

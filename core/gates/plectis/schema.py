@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from ...bundle.folder import ROWS_FILE
 from ...claims.levels import Level
-from ...jsonio import finite, objects, strings
+from ...jsonio import finite, strings
 from ...privacy import may_hold_needle, quote, type_name
 from ..private_text import private_text
 from ..problem import Problem
@@ -116,20 +117,32 @@ def row_problems(row: Row, catalog: Container[str]) -> Iterator[Problem]:
         )
 
 
+@lru_cache(maxsize=256)  # the rows of a bundle come in few shapes
+def _absent_and_mistyped(
+    names: tuple[str, ...], types: tuple[type, ...]
+) -> tuple[list[str], list[str]]:
+    found = dict(zip(names, types, strict=True))
+    absent, mistyped = [], []
+    for field, allowed in REQUIRED_REPLAY_FIELDS.items():
+        if field not in found:
+            absent.append(field)
+        elif found[field] not in allowed and field != SCORE:  # the score has its own code
+            mistyped.append(field)
+    return absent, mistyped
+
+
 def _types(row: Row) -> Iterator[Problem]:
     def invalid(message: str, *place: str | int) -> Problem:
         return in_row(row, "REPLAY_FIELD_INVALID", message, *place)
 
     fields = row.fields
-    if not fields.keys() >= REQUIRED_REPLAY_FIELDS.keys():
-        absent = ", ".join(f"`{field}`" for field in REQUIRED_REPLAY_FIELDS if field not in fields)
-        yield in_row(row, "REPLAY_FIELD_REQUIRED", f"the row lacks {absent}")
-    for field, types in REQUIRED_REPLAY_FIELDS.items():
-        # The score has its own code.
-        if type(fields.get(field)) not in types and field in fields and field != SCORE:
-            yield invalid(
-                f"`{field}` is {type_name(fields[field])}, not {type_name(types[0]())}", field
-            )
+    absent, mistyped = _absent_and_mistyped(tuple(fields), tuple(map(type, fields.values())))
+    if absent:
+        names = ", ".join(f"`{field}`" for field in absent)
+        yield in_row(row, "REPLAY_FIELD_REQUIRED", f"the row lacks {names}")
+    for field in mistyped:
+        wanted = type_name(REQUIRED_REPLAY_FIELDS[field][0]())
+        yield invalid(f"`{field}` is {type_name(fields[field])}, not {wanted}", field)
     if type(fields.get("replay_id")) is str and not row.replay_id:
         yield invalid("`replay_id` is blank", "replay_id")
     for field, kind in _ITEM_TYPES.items():
@@ -139,9 +152,8 @@ def _types(row: Row) -> Iterator[Problem]:
                 yield invalid(
                     f"`{field}` holds {type_name(item)}, not {type_name(kind())}", field, index
                 )
-    for index, node in objects(fields.get("graph_nodes")):
-        if not given(node.get("node_id")) or not given(node.get("node_kind")):
-            yield invalid("a node needs `node_id` and `node_kind` as text", "graph_nodes", index)
+    for index in row.unnamed_nodes:
+        yield invalid("a node needs `node_id` and `node_kind` as text", "graph_nodes", index)
     if fields.get("claim_level") not in _DECLARABLE:
         yield invalid(f"`claim_level` is none of: {', '.join(Level)}", "claim_level")
     if type(fields.get("claim")) not in (dict, type(None)):
