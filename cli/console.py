@@ -2,6 +2,8 @@
 
 import os
 import sys
+from functools import partial
+from typing import TYPE_CHECKING
 
 from circuit_review.core import limits
 from circuit_review.core.bundle.discover import is_bundle
@@ -11,6 +13,9 @@ from circuit_review.core.storage import open_regular
 
 from .arguments import Arguments, gate_options, signoff_store, team_policy
 from .output import needs_ascii, page_width, show
+
+if TYPE_CHECKING:
+    from circuit_review.tui.settings import Settings
 
 
 def has_terminal() -> bool:
@@ -109,10 +114,7 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
     )
     bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
     if len(paths) == 1 and is_bundle(bundle):
-        from circuit_review.tui.app import run_console
-        from circuit_review.tui.screens.bundle import BundleScreen
-
-        return run_console(lambda: BundleScreen(bundle, settings), needs_ascii())
+        return _open_bundle(bundle, settings)
     from circuit_review.core.queue import Queue
 
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
@@ -127,6 +129,18 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
 
         leading = TOUR if arguments.demo else ()
         return run_console(lambda: QueueScreen(queue, settings, leading), needs_ascii())
+
+
+def _open_bundle(path: str, settings: "Settings") -> int:
+    from circuit_review.core.head_start import head_start
+    from circuit_review.core.stamped import inspect_stamped
+
+    # Loading Textual takes about as long as checking 5,000 rows, so the two go side by side.
+    with head_start(partial(inspect_stamped, path, settings.options, settings.store)) as check:
+        from circuit_review.tui.app import run_console
+        from circuit_review.tui.screens.bundle import BundleScreen
+
+        return run_console(lambda: BundleScreen(path, settings, first_check=check), needs_ascii())
 
 
 def _open_file(path: str) -> int:

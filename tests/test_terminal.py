@@ -57,7 +57,7 @@ def test_it_stops_at_the_end_of_input_even_with_no_signal():
 
 
 def test_a_crash_is_not_a_success():
-    code = f"import circuit_review.tui.opened as opened; opened.inspect_bundle = None; {LAUNCH}"
+    code = f"import circuit_review.core.stamped as stamped; stamped.inspect_bundle = None; {LAUNCH}"
     with Terminal(sys.executable, "-c", code, BUNDLES / "toy") as terminal:
         assert terminal.finish() == 2
 

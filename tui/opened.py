@@ -1,9 +1,10 @@
 """One bundle as the console holds it. It is loaded off the screen's thread, and replaced whole when files change."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.review.check import Inspection, inspect_bundle
+from circuit_review.core.review.check import Inspection
 from circuit_review.core.review.diff import ClaimChange
 from circuit_review.core.review.outcomes import Outcome, replay_outcomes
 from circuit_review.core.review.result import Finding
@@ -11,7 +12,7 @@ from circuit_review.core.signoff.drafts import Draft
 from circuit_review.core.signoff.history import read_history
 from circuit_review.core.signoff.rereview import changes_since, last_look, next_draft
 from circuit_review.core.signoff.types import Damage, DamagedRecord, History, Signoff
-from circuit_review.core.watch import fingerprint
+from circuit_review.core.stamped import Stamped, inspect_stamped
 
 from .settings import Settings
 
@@ -47,9 +48,12 @@ class Opened(NamedTuple):
         return self.revision.by_row.get(row) if self.revision and row is not None else None
 
 
-def open_bundle(path: str, settings: Settings) -> Opened:
-    stamp = fingerprint(path, settings.store)
-    inspection = inspect_bundle(path, settings.options)
+def open_bundle(
+    path: str, settings: Settings, check: Callable[[], Stamped] | None = None
+) -> Opened:
+    stamp, inspection = (
+        check() if check else inspect_stamped(path, settings.options, settings.store)
+    )
     review = inspection.review
     findings: dict[int | None, list[Finding]] = {}
     for finding in review.findings:

@@ -9,6 +9,7 @@ from circuit_review.core.review.result import RowReview
 from circuit_review.core.signoff.drafts import Draft, load_draft
 from circuit_review.core.signoff.progress import count_approvals
 from circuit_review.core.signoff.state import signoff_state
+from circuit_review.core.stamped import Stamped
 from circuit_review.core.watch import BUSY_SHARE, POLL_SECONDS, fingerprint
 
 from ..opened import Opened, open_bundle
@@ -27,8 +28,16 @@ _LEAST_ASIDE = 7  # lines; a smaller piece of a tab is not worth showing
 class BundleRows(TabbedScreen):
     TABS = (Tab.CLAIM,)
 
-    def __init__(self, path: str, settings: Settings, notice: str = "") -> None:
+    def __init__(
+        self,
+        path: str,
+        settings: Settings,
+        notice: str = "",
+        first_check: Callable[[], Stamped] | None = None,
+    ) -> None:
+        """`first_check` waits for a check of this bundle that is already under way."""
         super().__init__()
+        self._first_check = first_check
         self.path = path
         self.settings = settings
         self.draft = Draft()
@@ -62,7 +71,8 @@ class BundleRows(TabbedScreen):
         def failed(error: ReviewError) -> None:
             finish(lambda: self.complain(error))
 
-        self.in_background(lambda: open_bundle(self.path, self.settings), loaded, failed)
+        check, self._first_check = self._first_check, None
+        self.in_background(lambda: open_bundle(self.path, self.settings, check), loaded, failed)
 
     def _show(self, opened: Opened) -> None:
         before, review = self.tabs, opened.inspection.review
