@@ -73,6 +73,39 @@ def test_a_loaded_model_keeps_the_revision_that_its_caller_states(tmp_path, monk
     assert circuit_review.replay("out").agrees
 
 
+@pytest.fixture
+def cached(tmp_path, monkeypatch):
+    """Puts three commits of a model in the hub's cache, and loads the middle one as a user would."""
+    snapshots = tmp_path / "hub/models--some--model/snapshots"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(DOWNLOAD, lambda _, revision, **__: str(snapshots / (revision or "c" * 40)))
+
+    def load(family, **options):
+        for seed, letter in enumerate("abc"):
+            save_model(family, snapshots / (letter * 40), seed)
+        return transformers.AutoModelForCausalLM.from_pretrained(
+            "some/model", revision="b" * 40, local_files_only=True, **options
+        )
+
+    return load
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gpt_neox", "llama"])
+def test_a_model_loaded_from_the_hub_records_the_commit_of_its_weights(cached, family):
+    measured = circuit_review.measure(ROUTE, make_pairs(), cached(family), pairs_public=True)
+    assert measured.claim.scope.revision == "b" * 40
+    circuit_review.pack(measured, "out")
+    assert circuit_review.replay("out").agrees
+
+
+@pytest.mark.parametrize("change", ["rounded", "trained"])
+def test_weights_that_no_commit_has_record_none(cached, change):
+    model = cached("gpt2", dtype=torch.bfloat16 if change == "rounded" else torch.float32)
+    if change == "trained":
+        model.transformer.h[2].mlp.c_fc.bias.data[0] += 0.01
+    assert circuit_review.measure(ROUTE, make_pairs(), model).claim.scope.revision == ""
+
+
 def test_a_notebook_is_shown_no_prompt(tmp_path):
     measured = circuit_review.measure(ROUTE, make_pairs(), save_model("gpt2", tmp_path / "tiny"))
     assert repr(measured.prompts) == f"<PromptSet of 6 pairs, {measured.prompts.digest}>"

@@ -30,6 +30,7 @@ from .architecture import refuse_unsupported, shape_of
 from .precision import OUT_OF_MEMORY, is_out_of_memory
 from .room import refuse_too_large
 from .runs import Progress
+from .snapshots import cached_commit
 from .source import ModelSource
 from .tokens import Tokeniser
 
@@ -180,11 +181,13 @@ class LoadedModel(Model):
             raise ReviewError(
                 "this model was not loaded by name, so pass its tokenizer as `tokenizer=`"
             )
-        source = ModelSource(self.name, self.revision(), os.path.isdir(self.name))
+        is_folder = os.path.isdir(self.name)
+        self._commit = "" if is_folder else cached_commit(network)
+        source = ModelSource(self.name, self._commit, is_folder)
         self.tokenizer = StoredModel(source, "cpu").tokenizer if tokenizer is None else tokenizer
 
     def revision(self) -> str:
-        return str(getattr(self._given.config, "_commit_hash", None) or "")
+        return self._commit
 
     @cached_property
     def network(self) -> Any:
