@@ -177,6 +177,10 @@ class LoadedModel(Model):
         self._given, self.config = network, network.config.get_text_config()
         self.name = network.config.name_or_path or "an unnamed model"
         self._refuse_unsupported(network.config.to_dict())
+        devices = sorted({str(weight.device) for weight in network.parameters()})
+        if len(devices) > 1 or devices == ["meta"]:
+            cause = f"its weights lie on {' and '.join(devices)}; load it whole onto one device"
+            raise InputError(self.name, cause)
         if tokenizer is None and not network.config.name_or_path:
             raise ReviewError(
                 "this model was not loaded by name, so pass its tokenizer as `tokenizer=`"
@@ -192,7 +196,10 @@ class LoadedModel(Model):
     @cached_property
     def network(self) -> Any:
         is_float32 = all(weight.dtype == torch.float32 for weight in self._given.parameters())
-        return self._given if is_float32 else copy.deepcopy(self._given).float()
+        if is_float32:
+            return self._given
+        with loading(ModelSource(self.name)):  # the copy may not fit
+            return copy.deepcopy(self._given).float()
 
 
 def _download_bar(progress: Progress) -> type:
