@@ -110,6 +110,8 @@ _END_OF_RUN = r"</(?:\w:)?t></(?:\w:)?r>"  # Office files cut their text whereve
 # Most files hold no key, and a looser pattern shows that sooner: it asks for no start of a word,
 # and for only 16 characters of the run that ends a key.
 _SECRET_HINT = re.sub(r"\{[2-9]\d\}(?=[|)])", "{16}", _SECRET).replace(_START, "")
+_WORTH_A_SCAN = rf"{_SECRET_HINT}|\x00|{_ESCAPED_ASCII}|{_END_OF_RUN}"
+_NEEDLE_OR_PATH = f"{_NEEDLE}|{_ABSOLUTE_PATH}"
 
 
 @cache
@@ -160,7 +162,7 @@ def plain_ascii(data: bytes) -> bytes:
 
 def find_secrets(data: bytes) -> Iterator[tuple[int, str]]:
     """Yield (line breaks before it, kind) for each secret."""
-    if not _compiled(rf"{_SECRET_HINT}|\x00|{_ESCAPED_ASCII}|{_END_OF_RUN}").search(data):
+    if not _compiled(_WORTH_A_SCAN).search(data):
         return
     plain = plain_ascii(data)
     for view in (data,) if plain == data else (data, plain):
@@ -208,8 +210,13 @@ def may_hold_needle(json_text: bytes) -> bool:
 @lru_cache(maxsize=8192)
 def redact(text: str) -> str:
     """A value from a bundle, or `REDACTED` in place of all of it: what is private rarely ends with the match."""
-    found = _compiled(f"{_SECRET}|{_NEEDLE}|{_ABSOLUTE_PATH}").search(_encoded(text))
-    return REDACTED if found or ("\0" in text and secret_kind(text)) else text
+    data = _encoded(text)
+    if _compiled(_NEEDLE_OR_PATH).search(data):
+        return REDACTED
+    if not _compiled(_WORTH_A_SCAN).search(data):
+        return text
+    # Even a placeholder is withheld here.
+    return REDACTED if _compiled(_SECRET).search(data) or secret_kind(text) else text
 
 
 def scrub(text: str) -> str:

@@ -14,7 +14,7 @@ _BLOCK = 1 << 14
 _HEAD_BYTES = 265
 _ZIP_START, _ZIP_END, _ZIP_END_BYTES = b"PK\x03\x04", b"PK\x05\x06", 22
 _ZIP_COMMENT_BYTES = 0xFFFF
-_SIGNATURES = re.compile(
+_SIGNATURES = (
     rb"(?s)(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0|\x5d\0\0..\xff{8})"
     rb"|(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar(?:\x0000|  \0)|.{99}\0[0-7 \0]{48}[0-7]{6}\0 )"
     rb"|(?P<zlib>x[\x01\x5e\x9c\xda])"
@@ -86,7 +86,7 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
 
 def _kind(file: IO[bytes]) -> str | None:
     file.seek(0)
-    found = _SIGNATURES.match(file.read(_HEAD_BYTES))
+    found = re.match(_SIGNATURES, file.read(_HEAD_BYTES))
     kind = found.lastgroup if found else "zip" if _ends_as_zip(file) else None
     file.seek(0)
     return kind

@@ -20,7 +20,7 @@ _ENVIRONMENT_FOLDERS = (
     "Lib",
     "Scripts",
 )
-_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*$', re.MULTILINE)
+_SUBMODULE_PATH = r'(?m)^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*$'
 
 
 def is_bundle(path: str) -> bool:
@@ -48,7 +48,7 @@ def _submodules(repository: str) -> list[str]:
     if not os.path.isfile(listing) or not os.access(listing, os.R_OK):
         return []
     with open(listing, encoding="utf-8", errors="surrogateescape") as file:
-        return _SUBMODULE_PATH.findall(file.read())
+        return re.findall(_SUBMODULE_PATH, file.read())
 
 
 def find_bundles(paths: Iterable[str]) -> Iterator[str]:

@@ -20,6 +20,7 @@ _CHUNK = 1 << 16  # small, so that one escape or NUL sends little down the scan'
 _OVERLAP = 1024  # longer than any secret's pattern
 _SECRETS_PER_CHUNK = 20
 _THREADS_PAY_FROM = limits.MIB
+_THREADS_PAY_FROM_WITHOUT_SCAN = 6 * limits.MIB
 _POINTER_BYTES = 1024  # a Git LFS pointer is shorter than this
 _POINTER_START = b"version https://git-lfs.github.com/spec/"
 _BLANK = b" \t\r\n\xef\xbb\xbf"  # with UTF-8's byte order mark
@@ -66,7 +67,8 @@ class Reader:
     def read_rest(self, scan: bool = True) -> None:
         """Stream every file not yet read. Files outside the digest are always scanned: no cache vouches for them."""
         paths = [path for path in self.folder.files if path not in self.digests]
-        large = sum(self.folder.files[path][0] for path in paths) > _THREADS_PAY_FROM
+        size = sum(self.folder.files[path][0] for path in paths)
+        large = size > (_THREADS_PAY_FROM if scan else _THREADS_PAY_FROM_WITHOUT_SCAN)
         in_threads(
             lambda path: self._stream(path, scan),
             paths,

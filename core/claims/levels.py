@@ -27,6 +27,13 @@ class Support(StrEnum):
         return self not in (Support.SUPPORTED, Support.INCONCLUSIVE)
 
 
+class EvidenceState(StrEnum):
+    GRADED = "graded"
+    INVALID = "invalid"
+    UNGRADABLE = "ungradable"
+    NONE = "none"
+
+
 NOT_SUPPORTED = "not supported"
 WHY_NOT_SUPPORTED = {
     Support.ABSENT: "the effect is absent",

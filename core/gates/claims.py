@@ -12,6 +12,7 @@ from ..bundle.folder import CLAIMS_FILE
 from ..bundle.reader import Reader
 from ..claims.claim import Claim, Record
 from ..claims.freezing import has_changed
+from ..claims.levels import EvidenceState
 from ..errors import InputError, ReviewError
 from ..evidence.graphs.claimed import claimed_features, claimed_subgraph, has_pinned_features
 from ..evidence.graphs.explore import prompt
@@ -25,7 +26,7 @@ from ..privacy import quote, type_name
 from ..protocols.interventions import with_interventions
 from ..protocols.protocol import Study
 from ..protocols.registry import grade_evidence, protocol_of
-from .judgement import EvidenceState, JudgedRow, Judgement
+from .judgement import JudgedRow, Judgement
 from .levels import level_faults
 from .options import Options
 from .packed_files import packed_claim_problems

@@ -1,9 +1,9 @@
 """What the gates found in a bundle, in one shape for every format. Nothing in it is redacted yet."""
 
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..claims.levels import EvidenceState
 from ..evidence.subgraph import Paths, Subgraph
 from ..jsonio import Json
 from .problem import Problem
@@ -11,13 +11,6 @@ from .problem import Problem
 if TYPE_CHECKING:
     from ..protocols.passport import Passport
     from ..protocols.protocol import Study
-
-
-class EvidenceState(StrEnum):
-    GRADED = "graded"
-    INVALID = "invalid"
-    UNGRADABLE = "ungradable"
-    NONE = "none"
 
 
 class JudgedRow:

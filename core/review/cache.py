@@ -15,13 +15,15 @@ from .. import limits
 from ..bundle.folder import Folder, is_whole
 from ..bundle.reader import Reader, bundle_digest
 from ..claims.description import Description
+from ..claims.levels import EvidenceState
 from ..errors import InputError
-from ..gates.judgement import EvidenceState
 from ..gates.options import Options
 from ..privacy import secret_kind
 from ..storage import cache_path, is_inside, read_file, write_atomic
 from .result import Checked, Finding, Review, RowReview, Status
 
+# No review comes from these folders of the core; the import contracts hold that.
+_NOT_THE_VALIDATOR = {"__pycache__", "library", "report", "signoff", "authoring"}
 _STATES = {state.value: state for state in EvidenceState}
 
 
@@ -138,8 +140,8 @@ def _slot(key: str) -> str:
 def _validator_digest() -> str:
     hasher = hashlib.sha256(sys.version.encode())
     for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        subfolders[:] = sorted({*subfolders} - {"__pycache__"})
+        subfolders[:] = sorted({*subfolders} - _NOT_THE_VALIDATOR)
         for name in sorted(names):
-            with open(os.path.join(folder, name), "rb") as file:
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:
                 hasher.update(name.encode() + file.read())
     return hasher.hexdigest()

@@ -4,13 +4,13 @@ import os
 from typing import Any, NamedTuple
 
 from ..claims.claim import Scope
+from ..claims.levels import EvidenceState
 from ..claims.metrics import measurable_metric
 from ..claims.prompt_files import load_prompts, read_prompts
 from ..claims.prompts import PAIR_ID, PromptSet
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
 from ..evidence.tables import read_evidence
-from ..gates.judgement import EvidenceState
 from ..models.source import ModelSource
 from ..privacy import quote, redact
 from ..protocols.protocol import Study

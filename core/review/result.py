@@ -5,9 +5,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..claims.description import Description
-from ..claims.levels import NOT_SUPPORTED, Level, Support, level_rank
+from ..claims.levels import NOT_SUPPORTED, EvidenceState, Level, Support, level_rank
 from ..codes import GATES
-from ..gates.judgement import EvidenceState
 from ..jsonio import Json
 from ..wording import counted
 

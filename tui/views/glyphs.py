@@ -1,7 +1,5 @@
 """ASCII stand-ins for the characters that views draw with, one cell for one cell."""
 
-import unicodedata
-
 _STAND_INS = {
     "─╌–—▔▁": "-",
     "━═": "=",
@@ -33,6 +31,8 @@ def to_ascii(text: str) -> str:
 
 
 def _unknown(character: str) -> str:
+    import unicodedata
+
     if unicodedata.combining(character):
         return ""
     return "??" if unicodedata.east_asian_width(character) in "WF" else "?"

@@ -6,7 +6,7 @@ import msgspec
 
 from ...bundle.reader import Reader
 from ...claims.freezing import has_changed
-from ...claims.levels import Level, level_rank
+from ...claims.levels import EvidenceState, Level, level_rank
 from ...errors import InputError
 from ...evidence.graphs.claimed import require_scores
 from ...evidence.graphs.explore import prompt
@@ -16,7 +16,7 @@ from ...evidence.measurements import Measurements
 from ...evidence.tables import read_evidence
 from ...protocols.interventions import with_interventions
 from ...protocols.registry import grade_evidence
-from ..judgement import EvidenceState, JudgedRow
+from ..judgement import JudgedRow
 from ..problem import Problem, invalid_evidence
 from ..recompute import CHANGED, Recomputer, model_fault
 from .cited_graph import graph_departures, score_mismatch

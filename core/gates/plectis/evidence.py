@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from ... import limits
 from ...bundle.folder import ROWS_FILE
 from ...bundle.reader import Reader
-from ...claims.levels import Level
+from ...claims.levels import EvidenceState, Level
 from ...errors import InputError
 from ...evidence.graphs.compression import decompressed
 from ...evidence.sniffing import looks_like_graph, looks_like_table
-from ..judgement import EvidenceState, JudgedRow
+from ..judgement import JudgedRow
 from ..levels import level_faults
 from ..options import Options
 from ..problem import Problem, invalid_evidence
