@@ -11,6 +11,7 @@ from .errors import InputError
 from .privacy import quote, type_name
 
 Json = dict[str, Any]
+Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 
 
 def decode(data: bytes, file: str) -> str:

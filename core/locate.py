@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-Place = tuple[str | int, ...]  # the keys and indices that lead to a value
+from .jsonio import Place
 
 _skip_value = json.JSONDecoder().raw_decode
 _PUNCTUATION = re.compile(r"[\s,:]*")

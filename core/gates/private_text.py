@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..locate import Place
+from ..jsonio import Place
 from ..privacy import needle_kind
 
 

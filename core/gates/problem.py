@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..locate import Place
+from ..jsonio import Place
 
 
 class Problem(NamedTuple):

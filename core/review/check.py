@@ -17,7 +17,6 @@ from ..gates.options import Options
 from ..gates.packed_files import packed_file_problems
 from ..gates.problem import Problem
 from ..gates.scan import scan_problems
-from ..locate import Locator
 from ..privacy import REDACTED, redact
 from ..storage import read_file, sha256
 from .result import Finding, Review, RowReview, Status
@@ -163,6 +162,10 @@ def _row_name(row: JudgedRow) -> str:
 
 
 def _findings(judgement: Judgement, problems: Sequence[Problem]) -> tuple[Finding, ...]:
+    if not problems:
+        return ()
+    from ..locate import Locator
+
     located = {
         problem.file for problem in problems if problem.line is None
     } & judgement.texts.keys()

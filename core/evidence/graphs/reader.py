@@ -9,8 +9,8 @@ import msgspec
 
 from ... import limits
 from ...errors import InputError
-from ...jsonio import Json, as_utf8, parse_object
-from ...locate import Locator, Place
+from ...jsonio import Json, Place, as_utf8, parse_object
+from ...locate import Locator
 from ...storage import read_file
 from .collisions import settle_links
 from .compression import decompressed

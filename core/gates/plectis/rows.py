@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from ...bundle.folder import ROWS_FILE
 from ...evidence.subgraph import Link, Subgraph
-from ...jsonio import Json, finite, objects, strings
-from ...locate import Place
+from ...jsonio import Json, Place, finite, objects, strings
 from ..problem import Problem
 
 ROWS_KEY = "attribution_replays"

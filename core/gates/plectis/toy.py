@@ -8,8 +8,7 @@ from operator import mul
 from typing import NamedTuple
 
 from ...bundle.folder import ROWS_FILE
-from ...jsonio import Json, finite
-from ...locate import Place
+from ...jsonio import Json, Place, finite
 from ...privacy import quote, type_name
 from ...storage import sha256
 from ..problem import Problem
