@@ -1,6 +1,7 @@
 """Tables as researchers save them: each gives the clean table's figures, or names its fault."""
 
 import json
+import random
 from pathlib import Path
 from statistics import mean, stdev
 
@@ -143,3 +144,20 @@ def test_a_label_is_not_run_as_a_formula_and_is_read_back_whole(cli):
     assert ",'=1+1," in Path("out/evidence/c.csv").read_text()
     found = cli("passport", "out", "--row", "c", "--format", "json").json
     assert list(found["groups"]["template"]) == ["=1+1", "@x"]
+
+
+@pytest.mark.parametrize("jitter", [1e-7, 1e-6, 1e-5, 1e-4])
+def test_no_row_of_a_nearly_constant_table_is_taken_for_a_mean(passport, jitter):
+    chance = random.Random(0)
+    for _ in range(20):
+        table = [
+            {"clean": 3 + jitter * chance.randint(-2, 2), "corrupt": -1.0, "denoise": 2.0}
+            for _ in range(6)
+        ]
+        assert passport(as_csv(table)).status != 2
+
+
+def test_a_mean_of_small_values_is_still_named(passport):
+    table = [{run: row[run] / 1000 for run in RUNS} for row in ROWS]
+    table.append({run: mean(row[run] for row in table) for run in RUNS})
+    assert "the mean of the others" in passport(as_csv(table)).err

@@ -8,12 +8,13 @@ import numpy as np
 from ..claims.prompts import PAIR_ID, SEED, SPLIT, TEMPLATE, read_split
 from ..errors import InputError
 from ..privacy import quote
-from .measurements import PARTIAL_RUNS, Measurements, Run
+from .measurements import PARTIAL_RUNS, Floats, Measurements, Run
 
 _SUMMARY_WORD = re.compile(
     r"(grand total|totals?|sum|mean|average|avg|median|std|sd|overall):*", re.IGNORECASE
 )
 _SUMMARY_ROWS = 4  # how many may stand below the pairs: a mean, a spread and the like
+_LEAST_SPREAD = 1e-3  # a hundred times the margin within which a row is taken for a summary
 _PAIR_LABELS = (PAIR_ID, SPLIT, TEMPLATE, SEED)
 _COMPONENT_COLUMNS = (
     "layer",
@@ -54,19 +55,25 @@ def _refuse_named_summaries(table: Measurements, lines: Sequence[int]) -> None:
 
 def _refuse_computed_summaries(table: Measurements, lines: Sequence[int]) -> None:
     """A row near the end that sums up those above it, or a first row that sums up the rest."""
-    columns = [table[each] for each in table.values if each.run not in PARTIAL_RUNS]
+    runs = np.column_stack([table[each] for each in table.values if each.run not in PARTIAL_RUNS])
     near_the_end = range(max(len(table) - _SUMMARY_ROWS, 0), len(table))
     places = [(row, slice(row)) for row in near_the_end] + [(0, slice(1, None))]
     for row, others in places:
         clean = table[Run.CLEAN][others]
         if len(clean) < 3 or not np.ptp(clean):
             continue
-        values = np.array([column[row] for column in columns])
-        totals = np.array([column[others].sum() for column in columns])
-        for name, summary in (("total", totals), ("mean", totals / len(clean))):
-            if np.allclose(values, summary, rtol=1e-5, atol=1e-5):
+        values, rest = runs[row], runs[others]
+        totals = rest.sum(axis=0)
+        for name, summary in (("total", totals), ("mean", totals / len(rest))):
+            if np.allclose(values, summary, rtol=1e-5, atol=1e-5) and _varies(rest):
                 cause = f"this row is the {name} of the others, not a pair; delete it"
                 raise InputError(table.file, cause, lines[row])
+
+
+def _varies(runs: Floats) -> bool:
+    """`runs` is [row, column]. Where they are nearly constant, any row is as good as their mean."""
+    scale = 1 + np.abs(runs).max(axis=0)
+    return bool((np.ptp(runs, axis=0) > _LEAST_SPREAD * scale).any())
 
 
 def _refuse_empty_labels(table: Measurements, lines: Sequence[int]) -> None:
