@@ -42,7 +42,7 @@ class Team:
         self.bundle = root / BUNDLE
         self.keys = {"ann": new_key("ann"), "bob": new_key("bob"), "author": new_key()}
         (root / ".git").mkdir()
-        (root / "pairs.jsonl").write_text('{"clean": "A prompt"}\n')
+        (root / "pairs.jsonl").write_text('{"clean": "A prompt"}\n' * 40)
         self.set_policy("approvals = 2")
         self.measure("movers", seed=1)
         self.measure("backup", seed=2)

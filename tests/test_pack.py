@@ -64,7 +64,7 @@ def author(tmp_path):
     def write(claims, seed=0):
         (tmp_path / "zebrafish.json").write_text(json.dumps(telling_graph(seed)))
         (tmp_path / "deltas.txt").write_text("measured\n")
-        (tmp_path / "pairs.jsonl").write_text(json.dumps({"clean": PROMPT}) + "\n")
+        (tmp_path / "pairs.jsonl").write_text((json.dumps({"clean": PROMPT}) + "\n") * 40)
         inputs.write_table(tmp_path / "table.csv", inputs.table_rows(random.Random(seed), 40))
         (tmp_path / "claims.toml").write_text(claims)
 
@@ -138,7 +138,7 @@ SPELLINGS = {
 def test_private_text_is_refused_however_a_file_spells_it(cli, author, tmp_path, spell):
     prompt = "If Zoë's <dose> at Smith & Sons is > 5 then"
     author(FROM_TABLE + 'inhibition = "deltas.txt"')
-    (tmp_path / "pairs.jsonl").write_text(json.dumps({"clean": prompt}))
+    (tmp_path / "pairs.jsonl").write_text((json.dumps({"clean": prompt}) + "\n") * 40)
     for text, cause in ((prompt, "holds a prompt"), ("/home/ada/run", "names a home folder")):
         (tmp_path / "deltas.txt").write_bytes(spell(text))
         assert cause in cli("pack", "claims.toml", "--out", "out").err

@@ -120,3 +120,30 @@ def test_a_holdout_scope_does_not_promote_discovery_pairs(pack):
     assert pack(table, pairs_of(ROWS), scope={"holdout": True}).status != 0
     assert pack(table, without(pairs_of(ROWS), "split"), scope={"holdout": True}).status == 0
     assert pack(ROWS, pairs_of(ROWS), scope={"holdout": True}).status == 0
+
+
+@pytest.mark.parametrize("not_in_prompts", KEYS_LEFT_OUT, ids=str)
+def test_a_table_cannot_hold_more_pairs_than_its_prompt_file(pack, not_in_prompts):
+    done = pack(without(ROWS, "pair_id", "split"), without(pairs_of(ROWS[:4]), *not_in_prompts))
+    assert done.status == 1 and codes("out") == CHANGED
+
+
+@pytest.mark.parametrize("not_in_prompts", KEYS_LEFT_OUT, ids=str)
+def test_seeds_without_ids_hide_no_dropped_pair(pack, not_in_prompts):
+    def table(rows):
+        return [
+            row | {"seed": seed, "denoise": row["denoise"] + seed / 100}
+            for seed in range(3)
+            for row in without(rows, "pair_id")
+        ]
+
+    pairs = without(pairs_of(ROWS), *not_in_prompts)
+    assert pack(table(ROWS[:-4]), pairs).status == 1
+    assert pack(table(ROWS)[:-1], pairs).status == 1
+    assert pack(table(ROWS), pairs).status == 0
+
+
+def test_a_seed_may_be_a_label_of_each_pair(pack):
+    table = [row | {"seed": number % 3} for number, row in enumerate(without(ROWS, "pair_id"))]
+    assert pack(table, pairs_of(ROWS)).status == 0
+    assert pack(table[:-1], pairs_of(ROWS)).status == 1

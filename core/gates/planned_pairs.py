@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..claims.claim import Claim, Record, Scope
 from ..claims.prompt_files import read_prompts
 from ..claims.prompts import PAIR_ID, SEED, SPLIT, PromptSet, Split
-from ..evidence.measurements import Measurements
+from ..evidence.measurements import Measurements, rows_by_label
 from ..privacy import quote
 
 _ANY_SPLIT = "any"  # in `Record.planned_pairs`, where the prompt file states no split
@@ -35,7 +35,7 @@ def public_pairs_fault(
     claim: Claim, record: Record, table: Measurements, prompts: PromptSet
 ) -> str | None:
     if not shares_ids(table, prompts):
-        return _count_fault(table, planned_counts(claim, prompts), record, allow_more=False)
+        return _count_fault(table, planned_counts(claim, prompts), record)
     planned = {pair.id: pair.split.value for pair in prompts.without(claim.exclusions)}
     found = table.split_by_id
     if SPLIT not in table.labels and found.keys() == planned.keys():
@@ -57,10 +57,7 @@ def public_pairs_fault(
 def private_pairs_fault(record: Record, table: Measurements) -> str | None:
     if not record.planned_pairs:
         return None
-    # Without ids, the seeds of one pair cannot be told from several pairs.
-    has_unmarked_repeats = SEED in table.labels and PAIR_ID not in table.labels
-    allow_more = has_unmarked_repeats or _ANY_SPLIT in record.planned_pairs
-    return _count_fault(table, record.planned_pairs, record, allow_more)
+    return _count_fault(table, record.planned_pairs, record)
 
 
 def shares_ids(table: Measurements, prompts: PromptSet) -> bool:
@@ -69,9 +66,19 @@ def shares_ids(table: Measurements, prompts: PromptSet) -> bool:
     return bool(ids) and (prompts.names_pairs or any(pair.is_among(ids) for pair in prompts.pairs))
 
 
-def _count_fault(
-    table: Measurements, planned: Mapping[str, int], record: Record, allow_more: bool
-) -> str | None:
+def _count_fault(table: Measurements, planned: Mapping[str, int], record: Record) -> str | None:
+    fault = _miscount(table, planned, record)
+    if fault is None or SEED not in table.labels or PAIR_ID in table.labels:
+        return fault
+    # Without ids, a pair's repeats cannot be told apart, so each seed must hold every pair.
+    for rows in rows_by_label(table.labels[SEED]).values():
+        fault = _miscount(table.select(rows), planned, record)
+        if fault:
+            return f"under one seed, {fault}"
+    return None
+
+
+def _miscount(table: Measurements, planned: Mapping[str, int], record: Record) -> str | None:
     found = Counter(table.split_by_id.values() if PAIR_ID in table.labels else table.split_of_each)
     if SPLIT not in table.labels and found.total() == sum(planned.values()):
         return None
@@ -81,7 +88,7 @@ def _count_fault(
         counts = {f"{split} pairs": (found[split], planned.get(split, 0)) for split in Split}
     for subject, (has, needs) in counts.items():
         is_yet_to_come = has == 0 and not record.measured
-        if (has < needs and not is_yet_to_come) or (has > needs and not allow_more):
+        if has != needs and not is_yet_to_come:
             fault = f"the table has {has:,} {subject}, and the prompt file {needs:,}"
             return f"{fault}; {_HOW_TO_DROP}" if has < needs else fault
     return None
