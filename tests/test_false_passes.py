@@ -53,6 +53,32 @@ def test_pure_noise_is_seldom_a_contributor(noise, has_gap):
     assert max(rates.values()) <= 0.025
 
 
+def is_contributor(denoise, noise):
+    corrupt = np.arange(len(denoise), dtype=float)
+    runs = {"clean": corrupt + 1, "corrupt": corrupt}
+    runs |= {"denoise": corrupt + denoise, "noise": corrupt + 1 - noise}
+    table = Measurements("made up", {parse_condition(run): runs[run] for run in runs}, {})
+    return level_rank(grade_evidence(table, "made up").level) >= level_rank(CONTRIBUTOR)
+
+
+@pytest.mark.parametrize("pairs", [10, 20])
+def test_noise_with_a_long_tail_is_seldom_a_contributor(pairs):
+    """Most pairs gain a little and a rare one loses much, so that most samples look like an effect."""
+    size = (20_000, 2, pairs)
+    tables = 2 * (np.exp(0.5) - np.random.default_rng(0).lognormal(size=size))
+    # The rate is near its bound, which takes many tables. Only those with a high t can pass.
+    scores = tables.mean(axis=2) / tables.std(axis=2, ddof=1) * pairs**0.5
+    passed = sum(is_contributor(*table) for table in tables[scores.max(axis=1) > 3.5])
+    print(pairs, f"{passed / len(tables):.1%}")
+    assert passed / len(tables) <= 0.025
+
+
+@pytest.mark.parametrize(("pairs", "scatter"), [(10, 1 / 3), (20, 2 / 3), (50, 1)])
+def test_a_true_effect_is_nearly_always_a_contributor(pairs, scatter):
+    tables = 0.6 * np.random.default_rng(0).normal(1, scatter, (200, 2, pairs))
+    assert np.mean([is_contributor(*table) for table in tables]) >= 0.97
+
+
 def set_near(rows, run, share, noise, chance):
     """The run's figure over all pairs is `share` exactly, and each pair's is scattered round it."""
     scatter = 0.4 * NOISES[noise](chance, len(rows))

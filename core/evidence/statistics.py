@@ -94,11 +94,14 @@ class Estimates:
             )
         return found
 
-    def strict_interval(self, name: str, confidence: float = 0.99) -> tuple[float, float] | None:
+    def strict_interval(
+        self, name: str, confidence: float = 0.99, skew_errors: float = 0.0
+    ) -> tuple[float, float] | None:
         """Student's interval, stretched on the side to which the pairs are skewed.
 
         The bootstrap's is too narrow on few pairs to decide that an effect exists. So is Student's
         own where most pairs gain a little and a few lose much, since a sample seldom has enough of those.
+        Such a sample understates its own skew too, so `skew_errors` adds that many standard errors to it.
         """
         count = int(self._clusters.max()) + 1
         if count < 2 or name not in self.values:
@@ -109,9 +112,12 @@ class Estimates:
         error = math.sqrt(count / (count - 1)) * spread / len(shares)
         quantile = _student_quantile((1 + confidence) / 2, count - 1)
         skewness_of_mean = float(((residuals / spread) ** 3).sum()) if spread else 0.0
-        stretch = skewness_of_mean * (2 * quantile**2 + 1) / 6  # Cornish and Fisher's first term
-        low = self.values[name] - (quantile + max(-stretch, 0)) * error
-        high = self.values[name] + (quantile + max(stretch, 0)) * error
+        doubt = skew_errors * _skewness_error(count) / math.sqrt(count)
+        stretch = (
+            2 * quantile**2 + 1
+        ) / 6  # Cornish and Fisher's first term, for each unit of skew
+        low = self.values[name] - (quantile + stretch * max(doubt - skewness_of_mean, 0)) * error
+        high = self.values[name] + (quantile + stretch * max(doubt + skewness_of_mean, 0)) * error
         return rounded(low), rounded(high)
 
     def _sums(self, array: Floats) -> Floats:
@@ -143,6 +149,11 @@ def percentile_interval(resamples: Floats) -> tuple[float, float] | None:
     places = np.array((0.025, 0.975)) * (len(usable) - 1)
     low, high = np.interp(places, np.arange(len(usable)), np.sort(usable))
     return rounded(low), rounded(high)
+
+
+def _skewness_error(count: int) -> float:
+    """The standard error of a normal sample's skewness."""
+    return math.sqrt(6 * (count - 2) / ((count + 1) * (count + 3)))
 
 
 def _student_quantile(probability: float, freedom: int) -> float:

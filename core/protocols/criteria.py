@@ -112,7 +112,10 @@ def contribution_criteria(
     large = [figure for figure, value in effects.items() if value >= thresholds.MIN_EFFECT] or list(
         effects
     )
-    intervals = [estimates.strict_interval(each, thresholds.EFFECT_CONFIDENCE) for each in large]
+    intervals = [
+        estimates.strict_interval(each, thresholds.EFFECT_CONFIDENCE, thresholds.EFFECT_SKEW_ERRORS)
+        for each in large
+    ]
     low_ends = [min(sign * end for end in interval) for interval in intervals if interval]
     low_end = max(low_ends, default=None)
     yield compared(Stamp.CONTRIBUTION, "effect, 99.9% low end", low_end, ABOVE_ZERO, _MORE_PAIRS)

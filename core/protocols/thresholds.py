@@ -3,6 +3,7 @@
 MIN_GAP = 0.25
 MIN_EFFECT = 0.20
 EFFECT_CONFIDENCE = 0.999  # either of two figures may carry a claim, on as few as 10 pairs
+EFFECT_SKEW_ERRORS = 1.0  # so few pairs seldom show a long tail in full
 CONTRIBUTOR_PAIRS = 10
 SLICE_PAIRS = 20
 STABLE_PAIRS = 30
