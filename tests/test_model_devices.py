@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from circuit_review import ReviewError, measure
 
-from .families import SETTINGS, random_pairs, saved, tiny, tokenizer, use_small_batches
+from .families import SETTINGS, random_pairs, tiny, tokenizer, use_small_batches
 from .transcoders import random_weights, save_transcoders
 
 ACCELERATOR = torch.device("cpu", 1)
