@@ -15,7 +15,7 @@ from circuit_review.core.claims.levels import level_rank
 from circuit_review.core.protocols.route.lab import PRESETS, Lab
 
 from .route_tables import CONTRIBUTOR, PATTERN, SLICE, STABLE, rows_with
-from .support import check, codes
+from .support import TOKEN, check, codes
 
 CLAIMS = """
 [scope]
@@ -194,6 +194,16 @@ def test_the_printed_passport_says_what_holds_a_claim_back(packed, cli):
 
     assert "receivers blocked is 0.58, and must be <= 0.15" in printed(route_blocked=0.58)
     assert "baseline spread is 0.50" in printed(noise=0, ablate_mean=0.5, ablate_zero=0.5)
+
+
+def test_the_passport_of_a_blocked_bundle_says_so_in_every_form(packed, cli, tmp_path):
+    assert packed(rows_with())["status"] == "pass"
+    assert "BLOCKED" not in cli("passport", "out", "--row", "c").out
+    (tmp_path / "out/notes.txt").write_text(TOKEN)
+    for row in ([], ["--row", "c"]):
+        text, data = cli("passport", "out", *row), cli("passport", "out", *row, "--format", "json")
+        assert text.out.startswith("BLOCKED") and "stamps" in text.out
+        assert (text.status, data.status, data.json["status"]) == (1, 1, "blocked")
 
 
 def test_the_lab_shows_the_asymmetries_and_the_backup(cli):

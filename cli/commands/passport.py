@@ -6,7 +6,7 @@ from circuit_review.core.errors import InputError
 from circuit_review.core.jsonio import dump
 from circuit_review.core.library.grading import grade, reviewed_claims
 from circuit_review.core.protocols.passport import Passport
-from circuit_review.core.review.result import RowReview, Status
+from circuit_review.core.review.result import Review, RowReview, Status
 
 from ..arguments import Arguments, Parser
 from ..output import complain, page_width, say, show, write
@@ -39,18 +39,32 @@ def run(arguments: Arguments) -> int:
 
 def _bundle(arguments: Arguments) -> int:
     review = reviewed_claims(arguments.file, arguments.row)
-    if arguments.format == "json" and not (arguments.row and review.rows[0].passport):
-        write(dump({"status": review.status, "rows": list(map(_entry, review.rows))}, 4))
+    if arguments.format == "json":
+        write(_json(review, is_one_row=bool(arguments.row)))
     else:
-        for row in review.rows:
-            if len(review.rows) > 1 or not row.passport:
-                say(f"Row {row.replay_id}: {row.level_text}")
-        for row in review.rows:
-            if row.passport:
-                print_passport(row.replay_id, row.passport, arguments.format)
+        if review.status is not Status.PASS:
+            # A passport that is saved or piped must say so itself.
+            say("BLOCKED  The bundle fails its check, whatever level is shown below.")
+        _print_rows(review)
     if review.status is not Status.PASS:
         complain(f"{arguments.file} is blocked; `circuit-review --check` says why")
     return review.status.exit_code
+
+
+def _json(review: Review, is_one_row: bool) -> str:
+    passport = review.rows[0].passport if is_one_row else None
+    if passport:
+        return dump({"status": review.status, **passport.to_json()})
+    return dump({"status": review.status, "rows": list(map(_entry, review.rows))}, 4)
+
+
+def _print_rows(review: Review) -> None:
+    for row in review.rows:
+        if len(review.rows) > 1 or not row.passport:
+            say(f"Row {row.replay_id}: {row.level_text}")
+    for row in review.rows:
+        if row.passport:
+            print_passport(row.replay_id, row.passport, "text")
 
 
 def _entry(row: RowReview) -> dict[str, object]:
