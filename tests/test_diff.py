@@ -150,3 +150,16 @@ def test_every_claim_is_listed_or_has_its_like_on_the_other_side(old, new):
     kinds = [change.kind for change in found]
     assert kinds.count(ChangeKind.ADDED) - kinds.count(ChangeKind.REMOVED) == len(new) - len(old)
     assert changes(new, new) == []
+
+
+def test_markdown_is_cut_to_fit_a_job_summary(team, diff, monkeypatch):
+    for number in range(20):
+        team.claims += f'[[claim]]\nid = "c{number}"\nwording = "{"é " * 100}"\n'
+        team.claims += 'candidate = ["9.9"]\nevidence = "movers.csv"\n'
+    team.pack()
+    assert "leaves out" not in diff("markdown").out
+    monkeypatch.setattr("circuit_review.cli.commands.diff._SUMMARY_BYTES", 5000)
+    text = diff("markdown").out
+    shown = text.count("` added")
+    assert 4000 < len(text.encode()) <= 5000 and "### Files" in text
+    assert f"leaves out the changes to {20 - shown} claims" in text

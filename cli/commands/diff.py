@@ -7,10 +7,13 @@ from circuit_review.core.report import document as doc
 from circuit_review.core.report.markdown import markdown
 from circuit_review.core.review.diff import ClaimChange
 from circuit_review.core.review.result import Checked
+from circuit_review.core.wording import counted
 
 from ..arguments import Arguments, Parser
 from ..changes import claim_change_lines, file_change_lines
 from ..output import say, write
+
+_SUMMARY_BYTES = 1_000_000  # GitHub refuses a step's summary past 1 MiB
 
 
 def parser() -> Parser:
@@ -26,7 +29,7 @@ def run(arguments: Arguments) -> int:
     if arguments.format == "json":
         write(dump(diff.to_json(), 4))
     elif arguments.format == "markdown":
-        write(markdown(_document(diff)))
+        write(_summary(diff))
     else:
         _say_diff(diff)
     return 0
@@ -48,17 +51,38 @@ def _verdict(side: Checked) -> str:
     return f"{side.review.status}, {side.review.level_text}"
 
 
-def _document(diff: BundleDiff) -> doc.Document:
+def _summary(diff: BundleDiff) -> str:
+    """As Markdown, with as many of the changed claims as fit in the summary of a job."""
+    count = len(diff.claims)
+    while True:
+        text = markdown(_document(diff, count))
+        size = len(text.encode())
+        if size <= _SUMMARY_BYTES or not count:
+            return text
+        count = int(0.95 * count * _SUMMARY_BYTES / size)
+
+
+def _document(diff: BundleDiff, claims_shown: int) -> doc.Document:
     facts: list[tuple[str, doc.Text]] = [
         (name, [doc.Code(scrub(side.path)), ": ", doc.Mark(_verdict(side), side.review.tone)])
         for name, side in (("old", diff.old), ("new", diff.new))
     ]
     files = file_change_lines(diff.files)
+    left_out = len(diff.claims) - claims_shown
+    remarks = []
+    if left_out:
+        remarks.append(
+            doc.Paragraph(
+                f"To fit a job summary, this leaves out the changes to {counted(left_out, 'claim')}."
+                " The JSON format gives them all."
+            )
+        )
     return doc.Document(
         "What changed",
         [
             doc.Facts([*facts, ("claims", diff.summary)]),
-            *map(_section, diff.claims),
+            *remarks,
+            *map(_section, diff.claims[:claims_shown]),
             doc.Section("Files", [doc.Bullets(files or ["All are the same."])]),
         ],
     )
