@@ -210,3 +210,15 @@ def test_what_was_measured_in_python_packs_and_replays(tmp_path):
     replay = circuit_review.replay("out", pairs=pairs, model=folder)
     assert replay.agrees and "agreed" in replay._repr_html_()
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_replay_asks_for_what_is_missing_in_its_callers_terms(cli, tmp_path):
+    folder = save_model("gpt2", tmp_path / "tiny")
+    pairs = write_pairs(tmp_path / "pairs.jsonl", make_pairs())
+    circuit_review.pack(circuit_review.measure(ROUTE, pairs, "tiny"), "out")
+    folder.rename(tmp_path / "moved")
+    with pytest.raises(circuit_review.ReviewError, match=r"name them with `pairs=`$"):
+        circuit_review.replay("out")
+    with pytest.raises(circuit_review.ReviewError, match=r"name your copy with `model=`$"):
+        circuit_review.replay("out", pairs=pairs)
+    assert "name them with --pairs" in cli("experiment", "replay", "out").err

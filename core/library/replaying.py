@@ -1,7 +1,9 @@
 """Measuring a bundle's claims again."""
 
+import re
 from dataclasses import dataclass
 
+from ..errors import ReviewError
 from ..gates.options import Options
 from ..models.runs import Progress
 from ..models.source import require_model_extra, start_pytorch
@@ -10,6 +12,8 @@ from ..review.outcomes import Outcome, ReplayStatus
 from ..review.recorded import ReplayPlan, plan_replay, rows_named
 from .checking import Path, optional_path_text, path_text
 from .measuring import quietly
+
+_FLAG = re.compile(r"(?<= with )--(pairs|model|transcoders)$")
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,18 @@ def replay(
     progress: Progress = quietly,
 ) -> Replay:
     """Measure every claim that has a table again, or only the one with this id, and compare every value."""
-    plan = plan_of_bundle(
-        path_text(bundle, "bundle"),
-        claim,
-        optional_path_text(pairs, "pairs"),
-        optional_path_text(model, "model"),
-        optional_path_text(transcoders, "transcoders"),
-    )
+    try:
+        plan = plan_of_bundle(
+            path_text(bundle, "bundle"),
+            claim,
+            optional_path_text(pairs, "pairs"),
+            optional_path_text(model, "model"),
+            optional_path_text(transcoders, "transcoders"),
+        )
+    except ReviewError as error:
+        if _FLAG.search(str(error)):  # here, what is missing is a keyword argument
+            raise ReviewError(_FLAG.sub(r"`\1=`", str(error))) from None
+        raise
     return carry_out(plan, device, progress, sample)
 
 

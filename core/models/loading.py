@@ -272,6 +272,6 @@ def _device(name: str) -> torch.device:
         torch.zeros(1, device=name).tolist()
     except (RuntimeError, AssertionError, ImportError):
         raise ReviewError(
-            f"the device {quote(name)} is not available here; try --device cpu"
+            f'the device {quote(name)} is not available here; try the device "cpu"'
         ) from None
     return torch.device(name)
