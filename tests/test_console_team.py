@@ -32,6 +32,14 @@ async def queue_of(team, name):
             yield user
 
 
+async def replies(user, text, choice=0):
+    """The dialog opens on the text, so it is typed at once."""
+    await user.sees("not now")
+    while "looking for one" in user.text:
+        await user.press()
+    await user.press(*text, "enter", *["down"] * choice, "enter")
+
+
 async def test_the_whole_round(team):
     async with queue_of(team, "ann") as ann:
         assert "Needs me" in ann.text and "0 of 2" in ann.text
@@ -47,7 +55,7 @@ async def test_the_whole_round(team):
     async with reviewing(team.bundle, **settings_of(team, "author")) as author:
         await author.press("a")
         await author.sees("On movers: n=6")
-        await author.fills_in(note="Narrowed", choice=1)
+        await replies(author, "Narrowed", choice=1)
         await author.sees("reply by author (untrusted) on movers")
 
     async with queue_of(team, "ann") as ann:
@@ -108,9 +116,17 @@ async def test_a_reply_needs_a_rejection_and_holds_no_secret(team):
         team.reject("ann")
         await user.sees("Rejected by ann: Too broad.")
         await user.press("a")
-        await user.fills_in(note=TOKEN)
+        await replies(user, TOKEN)
         await user.sees("holds a secret")
     assert len(records(team.bundle / "signoffs")) == 1
+
+
+async def test_a_reply_asks_first_for_a_name_that_is_not_known(team):
+    team.reject("ann")
+    async with reviewing(team.bundle, **settings_of(team, "author") | {"reviewer": ""}) as user:
+        await user.press("a")
+        await user.fills_in("carol", "Narrowed")
+        await user.sees("reply by carol")
 
 
 async def test_the_queue_shows_bundles_that_come_and_go(team):

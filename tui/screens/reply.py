@@ -8,6 +8,7 @@ from ..settings import Settings
 from ..views.lines import QUIET, STRONG, Line, clip, facts, line, wrap
 from ..views.signoffs import thread_lines
 from ..views.verdicts import folder_name
+from .dialogs import Entry
 from .signing import Secrets, SigningDialog
 
 _ON_THE_BUNDLE = "Reply on the whole bundle"
@@ -23,6 +24,10 @@ class ReplyDialog(SigningDialog):
         self._claim = claim
         on_claim = [f"Reply on {clip(claim, 50)}"] if claim else []
         super().__init__(path, settings, "", "", [_ON_THE_BUNDLE, *on_claim])
+
+    def first_entry(self) -> Entry:
+        """The text, unless the user's name is still to be given."""
+        return self.note_entry if self.name_entry.value else self.name_entry
 
     def summary_lines(self, width: int) -> list[Line]:
         threads = list(thread_lines(self._threads, width))

@@ -52,6 +52,9 @@ class SigningDialog(Dialog):
     def choose(self, choice: str) -> None:
         raise NotImplementedError
 
+    def first_entry(self) -> Entry:
+        return self.name_entry
+
     def body(self) -> ComposeResult:
         yield Lines(self.summary_lines)
         yield self.name_entry.labelled(self.ROLE)
@@ -68,7 +71,7 @@ class SigningDialog(Dialog):
             if not self.name_entry.value:
                 self.name_entry.insert_text_at_cursor(email)
 
-        self.set_focus(self.name_entry)
+        self.set_focus(self.first_entry())
         self.in_background(
             lambda: (find_key(self.path, self.settings.key), git_identity()), found, self.close_with
         )
