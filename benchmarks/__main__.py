@@ -5,12 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import audits, bundles, console, evidence, experiments, features
+from . import audits, bundles, circuits, console, evidence, experiments, features, rounds
 
 PARTS = {
     "check": bundles.run,
     "evidence": evidence.run,
     "console": console.run,
+    "circuits": circuits.run,
+    "rounds": rounds.run,
     "experiments": experiments.run,
     "features": features.run,
     "audits": audits.run,

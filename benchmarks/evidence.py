@@ -1,10 +1,14 @@
 """Scoring and packing graphs, grading tables, and the small commands around them."""
 
 import os
-import sys
+import shutil
+from functools import partial
+
+import circuit_review
 
 from . import inputs
-from .measure import COMMAND, Cost, once, show, show_growth, side_by_side
+from .gpt2 import write_pairs
+from .measure import COMMAND, JSON_LOAD, Cost, in_process, once, show, show_growth, side_by_side
 
 # Feeds a file to Neuronpedia's web worker as its page would.
 _NEURONPEDIA = """
@@ -20,8 +24,8 @@ def run(options, scratch, chance):
     for nodes, links in ((560, 6400), (5000, 500_000), (50_000, 5_000_000)):
         path = inputs.graph(scratch / f"{links}.json", chance, nodes, links)
         title = f"score {links:,} links ({path.stat().st_size / 1e6:.0f} MB)"
-        load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path]
-        costs[links], parsed = side_by_side(options.runs, [COMMAND, "score", path], load)
+        score = [COMMAND, "score", path]
+        costs[links], parsed = side_by_side(options.runs, score, [*JSON_LOAD, path])
         show(title, costs[links], parsed, "json.load")
         if options.neuronpedia and nodes <= 5000:
             peer = [
@@ -44,10 +48,7 @@ def run(options, scratch, chance):
             once([COMMAND, "pack", scratch / "claims.toml", "--out", scratch / "packed"]),
         )
         show("  check it", *side_by_side(1, [COMMAND, "--check", scratch / "packed", "--no-cache"]))
-    show(
-        "freeze",
-        *side_by_side(options.runs, [COMMAND, "freeze", inputs.FIXTURES / "ioi/claims.toml"]),
-    )
+    _prompt_files(options, scratch, chance)
     show("init", once([COMMAND, "init", scratch / "new.toml"]))
     show("explain", *side_by_side(options.runs, [COMMAND, "explain", "GRAPH_PATH_REQUIRED"]))
 
@@ -56,9 +57,21 @@ def run(options, scratch, chance):
         path = inputs.write_table(scratch / "table.csv", rows)
         (costs[pairs],) = side_by_side(options.runs, [COMMAND, "passport", path])
         show(f"passport of {pairs:,} held-out pairs", costs[pairs])
+        show("  from Python", in_process(options.runs, partial(circuit_review.grade, path)))
     show_growth("  ten times the pairs", costs[10_000], costs[100_000])
 
     _reports(options, scratch, chance)
+
+
+def _prompt_files(options, scratch, chance):
+    """`freeze` reads and digests the prompts, and loads no model."""
+    claims = shutil.copytree(inputs.FIXTURES / "ioi", scratch / "ioi") / "claims.toml"
+    costs = []
+    for pairs in (100, 10_000, 100_000):
+        write_pairs(claims.with_name("pairs.jsonl"), chance, pairs, ["discovery", "holdout"])
+        costs += side_by_side(options.runs, [COMMAND, "freeze", claims])
+        show(f"freeze, with {pairs:,} pairs of prompts", costs[-1])
+    show_growth("  ten times the pairs", *costs[1:])
 
 
 def _reports(options, scratch, chance):

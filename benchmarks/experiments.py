@@ -1,10 +1,13 @@
 """GPT-2 small: the sweep beside TransformerLens, and a whole run of routes."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
 
-from .gpt2 import ask_peer, floor, loaded, timed, write_pairs
+import circuit_review
+
+from .gpt2 import MODEL, ask_peer, floor, loaded, timed, write_pairs
 from .inputs import FIXTURES
 from .measure import COMMAND, Cost, once, show, show_growth
 
@@ -27,6 +30,22 @@ def run(options, scratch, chance):
     show("run of 3 routes with controls, 96 pairs", costs[0])
     show_growth("  ten times the pairs", *costs)
     show("replay of 3 routes, 96 pairs", once([COMMAND, "experiment", "replay", scratch / "96"]))
+    _from_python(options, routes[0], write_pairs(pairs, chance, 96, ["discovery", "holdout"]))
+
+
+def _from_python(options, route, pairs):
+    """As in a notebook, where the model is already loaded."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    model = AutoModelForCausalLM.from_pretrained(MODEL)
+    scope = {
+        "tokenizer": AutoTokenizer.from_pretrained(MODEL),
+        "behaviour": "IOI",
+        "grain": "heads",
+    }
+    claim = tomllib.loads(route)
+    cost, _ = timed(options.runs, lambda: circuit_review.measure(claim, pairs, model, **scope))
+    show("`measure` of 1 route from Python, 96 pairs", cost)
 
 
 def _sweep(options, pairs):

@@ -161,6 +161,29 @@ def graph(path, chance, nodes=5000, links=500_000, layers=26, positions=12):
     return path
 
 
+def circuit(path, chance, layers, heads, share=0.01):
+    """As EAP-IG writes it, with a score for every edge. The strongest `share` of them are chosen."""
+    sources, edges = ["input"], []
+    for layer in range(layers):
+        own = [f"a{layer}.h{head}" for head in range(heads)]
+        edges += [f"{source}->{head}<{x}>" for head in own for x in "qkv" for source in sources]
+        sources += own
+        edges += [f"{source}->m{layer}" for source in sources]
+        sources.append(f"m{layer}")
+    edges += [f"{source}->logits" for source in sources]
+    scores = [chance.uniform(-1, 1) for _ in edges]
+    document = {
+        "cfg": {"n_layers": layers, "n_heads": heads, "parallel_attn_mlp": False, "d_model": 64},
+        "nodes": {name: {"in_graph": True} for name in (*sources, "logits")},
+        "edges": {
+            edge: {"score": score, "in_graph": abs(score) > 1 - share}
+            for edge, score in zip(edges, scores, strict=True)
+        },
+    }
+    path.write_text(json.dumps(document))
+    return len(edges)
+
+
 def table_rows(chance, pairs, restoration=0.8):
     """Evidence that earns every stamp that a table can."""
     shares = {"denoise": restoration, "route_blocked": 0.05, "route_only": 0.7, "all_blocked": 0.04}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMAND = str(Path(sys.executable).with_name("circuit-review"))
+JSON_LOAD = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))"]
 
 # A child's peak memory starts at its parent's, so a small process stands between this one and the command.
 _LAUNCHER = """
