@@ -94,16 +94,20 @@ def _singly_padded(
 
 def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     """The line and the separator that give most of the expected names."""
-
-    def matches(choice: tuple[int, str]) -> int:
-        line, separator = head[choice[0]], choice[1]
+    best, most = (0, ","), 0
+    for (number, line), separator in product(enumerate(head), ",;\t| "):
         if separator == " " and not line.startswith('"'):  # only R does this, and it quotes
-            return 0
+            continue
         cells = line.split(separator, limits.COLUMNS)
+        if len(cells) <= most:
+            continue
         words = [cell for cell in cells if len(cell) < 100 and cell.strip("-.0123456789")]
-        return sum(column_name(word.strip().strip('"')) in expected for word in words)
-
-    return max(product(range(len(head)), ",;\t| "), key=matches)
+        if len(words) <= most:  # rows of numbers end here
+            continue
+        matches = sum(column_name(word.strip().strip('"')) in expected for word in words)
+        if matches > most:
+            best, most = (number, separator), matches
+    return best
 
 
 def _csv_batches(
