@@ -107,6 +107,33 @@ def test_a_home_folder_under_any_root_is_refused(pack, home, path):
     assert_refused(done, "run.py:1: names a home folder")
 
 
+@pytest.mark.parametrize("key", ["model", "transcoders"])
+def test_a_folder_in_a_home_is_packed_under_its_last_name(pack, key):
+    assert pack({key: "/home/quill/tiny"}, evidence=write_table(authors.rows())).status == 0
+    seen = everything_in(Path("out"))
+    assert "quill" not in seen and f'"{key}": "tiny"' in seen
+
+
+def test_one_prompt_among_very_many_is_found_on_its_line(pack):
+    table = authors.rows(400)
+    pairs = authors.pairs_of(table)
+    scope = {"pairs": write_prompts(pairs)}
+    Path("run.py").write_text(f"# The zebrafish in\n\nask({pairs[317]['corrupt']!r})")
+    assert_refused(pack(scope, ["run.py"], evidence=write_table(table)), "run.py:3: holds a prompt")
+    Path("run.py").write_text("# The zebrafish in\n")
+    assert pack(scope, ["run.py"], evidence="table.csv").status == 0
+
+
+def test_public_prompts_may_name_a_home_folder_and_their_labels_may_not(pack):
+    table = write_table(authors.rows())
+    scope = {"pairs": "pairs.jsonl", "pairs_public": True}
+    pairs = authors.pairs_of(authors.rows())
+    write_prompts([pairs[0], pairs[1] | {"file": "/home/ada/run"}, *pairs[2:]])
+    assert_refused(pack(scope, evidence=table), "pairs.jsonl:2: names a home folder")
+    write_prompts([pairs[0] | {"clean": "cd /home/user/src && make"}, *pairs[1:]])
+    assert pack(scope, evidence=table).status == 0
+
+
 def labelled_rows():
     return [
         row

@@ -4,15 +4,17 @@ import html
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 from urllib.parse import unquote_to_bytes
 
 from ..bundle.archives import unpacked
 from ..errors import InputError
+from ..jsonio import as_utf8
 from ..privacy import find_secrets, home_folder_line, plain_ascii
 
 _SHORTEST_TELLING_PROMPT = 10  # letters; anything shorter turns up by chance
+_FEW_PARTS = 200  # up to here, one search for each is quicker than one step for each letter
 # A chat's template is not what is private in it: each turn is.
 _TURN_OR_LINE = r"<[^<>\s]+>|\[/?[A-Z_]+\]|\n"
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -20,15 +22,37 @@ _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _SPACES = (rb"\n", rb"\u0120", rb"\u2581", "Ġ".encode(), "▁".encode())
 
 _COPIED = "and would be copied into the bundle"
+_HOLDS_A_SECRET = f"holds a secret ({{kind}}), {_COPIED}; take it out"
+_NAMES_A_HOME = f"names a home folder, {_COPIED}; use a relative path"
 _HOLDS_A_PROMPT = (
     f"holds a prompt, {_COPIED}. Take the prompt out, or publish it with "
     "--public-prompt (a graph's) or `pairs_public = true` (the pairs')"
 )
 
 
+class _PromptParts:
+    """Finds any of many parts, in a time that does not grow with their number."""
+
+    def __init__(self, parts: set[bytes]) -> None:
+        self.parts = parts
+        self._sizes: dict[bytes, set[int]] = {}  # by how a part starts
+        for part in parts:
+            self._sizes.setdefault(part[:_SHORTEST_TELLING_PROMPT], set()).add(len(part))
+
+    def find(self, letters: bytes) -> int:
+        """Where one of them starts, or -1."""
+        if len(self.parts) <= _FEW_PARTS:
+            return max(map(letters.find, self.parts))
+        for start in range(len(letters)):
+            for size in self._sizes.get(letters[start : start + _SHORTEST_TELLING_PROMPT], ()):
+                if letters[start : start + size] in self.parts:
+                    return start
+        return -1
+
+
 def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
     """Raises `InputError` for the first file with a secret, a home folder or a prompt in it."""
-    telling = _telling_parts(prompts)
+    telling = _PromptParts(_telling_parts(prompts))
     for path, data in files.items():
         found = _private_part(data, telling)
         if found:
@@ -37,6 +61,16 @@ def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
             found = _private_part(member.read(), telling)
             if found:
                 raise InputError(path, f"once unpacked, {found[0]}")
+
+
+def refuse_beside_prompts(path: str, data: bytes, prompts: Collection[str]) -> None:
+    """For a file that is copied because its prompts are public: their column of paths need not be."""
+    for breaks, kind in find_secrets(data):
+        raise InputError(path, _HOLDS_A_SECRET.format(kind=kind), breaks + 1)
+    line = home_folder_line(as_utf8(data, path))
+    # Prompts may be about home folders, and the author has chosen to publish them.
+    if line and not home_folder_line("\n".join(prompts).encode("utf-8", "replace")):
+        raise InputError(path, _NAMES_A_HOME, line)
 
 
 def _telling_parts(prompts: set[str]) -> set[bytes]:
@@ -52,24 +86,24 @@ def _telling_parts(prompts: set[str]) -> set[bytes]:
     return parts
 
 
-def _private_part(data: bytes, telling: set[bytes]) -> tuple[str, int] | None:
+def _private_part(data: bytes, telling: _PromptParts) -> tuple[str, int] | None:
     """The cause and its line."""
     for breaks, kind in find_secrets(data):
-        return f"holds a secret ({kind}), {_COPIED}; take it out", breaks + 1
+        return _HOLDS_A_SECRET.format(kind=kind), breaks + 1
     for text in _readings(data):
         line = _prompt_line(text, telling)
         if line:
             return _HOLDS_A_PROMPT, line
         line = home_folder_line(text)
         if line:
-            return f"names a home folder, {_COPIED}; use a relative path", line
+            return _NAMES_A_HOME, line
     return None
 
 
-def _prompt_line(text: bytes, telling: set[bytes]) -> int | None:
-    if not telling:
+def _prompt_line(text: bytes, telling: _PromptParts) -> int | None:
+    if not telling.parts:
         return None
-    start = max(map(_letters(text).find, telling))
+    start = telling.find(_letters(text))
     if start < 0:
         return None
     line_ends = accumulate(len(_letters(line)) for line in text.split(b"\n"))

@@ -33,7 +33,7 @@ from ..protocols.route.summary import summary_runs
 from ..storage import read_file, sha256
 from .anonymise import anonymous_graph, graph_prompts, opaque_ids
 from .labels import labels_kept, published, without_exclusions
-from .leaks import refuse_private
+from .leaks import refuse_beside_prompts, refuse_private
 from .sources import Sources
 from .stating import MeasuredClaims, frozen, prompts_of, stated_scope, study_of
 
@@ -48,11 +48,12 @@ class Packer:
     def __init__(self, out: str, public_prompt: bool = False) -> None:
         self._out, self._public_prompt = out, public_prompt
         self._files: dict[str, bytes] = {}
-        self._studies: list[Study[Any]] = []
+        self._studies: dict[str, Study[Any]] = {}  # by id, in lower case
         self._sources = Sources()
         self._inputs: set[str] = set()
         # What enters the bundle in the author's own words, by the author's path.
         self._copied: dict[str, bytes] = {}
+        self._labels: dict[str, set[str]] = {}  # likewise, by their table
         self._private_prompts: set[str] = set()
         self._is_measured = False
 
@@ -95,16 +96,21 @@ class Packer:
         write_bundle(files, self._out, self._ids(), self._is_measured)
 
     def _ids(self) -> list[str]:
-        return [study.claim.id for study in self._studies]
+        return [study.claim.id for study in self._studies.values()]
 
     def _all_files(self) -> dict[str, bytes]:
         document = document_bytes(
-            ((study.claim, study.record) for study in self._studies), self._sources.files
+            ((study.claim, study.record) for study in self._studies.values()), self._sources.files
         )
         return self._files | self._sources.files | {CLAIMS_FILE: document}
 
     def _refuse(self, files: dict[str, bytes]) -> None:
-        refuse_private(self._copied | {CLAIMS_FILE: files[CLAIMS_FILE]}, self._private_prompts)
+        labels = {
+            name: " | ".join(sorted(texts)).encode("utf-8", "replace")
+            for name, texts in self._labels.items()
+        }
+        published_words = self._copied | labels | {CLAIMS_FILE: files[CLAIMS_FILE]}
+        refuse_private(published_words, self._private_prompts)
         replaced = check_destination(self._out, self._ids(), self._is_measured, files.keys())
         replaced = {os.path.realpath(os.path.join(self._out, name)) for name in replaced}
         for path in self._inputs:
@@ -125,7 +131,9 @@ class Packer:
     def _add_sources(self, claims: ClaimsFile, prompts: PromptSet | None) -> None:
         if prompts:
             self._inputs.add(prompts.file)
-            if not claims.scope.pairs_public:
+            if claims.scope.pairs_public:
+                refuse_beside_prompts(prompts.file, prompts.data, prompts.texts())
+            else:
                 self._private_prompts |= prompts.texts()
         if claims.data:
             self._inputs.add(claims.file)
@@ -162,7 +170,7 @@ class Packer:
         evidence: Measurements | Json | None,
         prompts: PromptSet | None,
     ) -> None:
-        if study.claim.id.lower() in map(str.lower, self._ids()):
+        if study.claim.id.lower() in self._studies:
             cause = f"another input also has a claim called {quote(study.claim.id)}"
             raise InputError(claims.file, cause)
         claim, files = protocol_of(study.claim).stored(study)
@@ -188,7 +196,7 @@ class Packer:
         if claim.graph:
             digest = packed_graph_digest(sha256(self._files[claim.graph]), claim.labels)
             record = changed(record, packed_graph_digest=digest)
-        self._studies.append(replace(study, claim=claim, record=record))
+        self._studies[claim.id.lower()] = replace(study, claim=claim, record=record)
 
     def _put_prompts(self, prompts: PromptSet) -> str:
         suffix = os.path.splitext(prompts.file)[1].lower()
@@ -197,13 +205,11 @@ class Packer:
         return self._put(f"prompts/{prompts.digest[-12:]}{suffix}", prompts.data)
 
     def _guard_labels(self, table: Measurements, scope: Scope) -> None:
-        texts = {condition.column for condition in table.values}
+        # Measured tables share one name, so each adds to what is there.
+        texts = self._labels.setdefault(f"the labels of {table.file}", set())
+        texts.update(condition.column for condition in table.values)
         for name in labels_kept(table, scope):
             texts.update([name], table.labels[name])
-        # Measured tables share one name, so each adds to what is there.
-        name = f"the labels of {table.file}"
-        joined = " | ".join(sorted(texts)).encode("utf-8", "replace")
-        self._copied[name] = self._copied.get(name, b"") + joined
 
     def _with_graph(self, claims: ClaimsFile, claim: Claim) -> Claim:
         """The claim with its graph and its interventions in the bundle."""
@@ -213,7 +219,9 @@ class Packer:
             data = decompressed(self._read(path, limits.GRAPH_BYTES), path)
             graph = read_graph(data, path)
             claimed = claimed_features(graph, claim.labels, path)
-            if not self._public_prompt:
+            if self._public_prompt:
+                refuse_beside_prompts(path, data, graph_prompts(graph))
+            else:
                 ids = opaque_ids(graph, claimed)
                 data = anonymous_graph(graph, claimed, ids, claim.labels)
                 self._private_prompts.update(graph_prompts(graph))

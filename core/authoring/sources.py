@@ -45,7 +45,7 @@ class Sources:
 
 
 def _swaps(claims: ClaimsFile, public_prompt: bool) -> dict[str, str]:
-    named = [claims.scope.model, claims.scope.pairs, *claims.sources]
+    named = [claims.scope.model, claims.scope.transcoders, claims.scope.pairs, *claims.sources]
     named += [path for claim in claims.claims for path in claim.files().values()]
     swaps = {
         name: os.path.basename(os.path.normpath(name)) for name in named if is_private_path(name)
