@@ -47,7 +47,8 @@ def read_circuit(data: bytes, file: str) -> Circuit:
     """Edges and scores come in the order in which their targets run, whatever the order in the file."""
     refuse_binary(data, file)
     if len(data) > limits.CIRCUIT_BYTES:
-        raise InputError(file, f"is past the limit of {limits.size_text(limits.CIRCUIT_BYTES)}")
+        size, limit = limits.size_text(len(data)), limits.size_text(limits.CIRCUIT_BYTES)
+        raise InputError(file, f"is {size}, past the limit of {limit}")
     head = _text_of_head(data)
     try:
         if _is_json_lines(head):
@@ -114,7 +115,8 @@ def _text_of_head(data: bytes) -> str:
 
 def _is_json_lines(head: str) -> bool:
     first = _JSON_LINES.match(head)
-    return bool(first and any(f'"{name}"' in first[0].lower() for name in edge_lists.SOURCE))
+    ends = (*edge_lists.SOURCE, *edge_lists.TARGET)
+    return bool(first and any(f'"{name}"' in first[0].lower() for name in ends))
 
 
 def _read_json(document: object) -> Circuit:

@@ -3,8 +3,8 @@
 import difflib
 import os
 import re
-import tomllib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -12,10 +12,11 @@ import msgspec
 from .. import limits
 from ..errors import InputError, ReviewError
 from ..jsonio import Json, decode
-from ..privacy import quote
 from ..storage import read_file
 from .claim import AnyClaim, Claim, Scope, claim_class
 from .levels import parse_level
+from .quoting import quote_name
+from .toml_files import parse_toml
 
 CLAIM_ID = r"\w[\w.-]{0,99}"
 Table = TypeVar("Table", bound=msgspec.Struct)
@@ -50,7 +51,7 @@ class ClaimsFile(NamedTuple):
     def path(self, name: str) -> str:
         """A file that the claims name, relative to their own."""
         if "\0" in name:
-            raise InputError(self.file, f"{quote(name)} is not a possible file name")
+            raise InputError(self.file, f"{quote_name(name)} is not a possible file name")
         return os.path.join(os.path.dirname(self.file), os.path.expanduser(name.replace("\\", "/")))
 
     def require_claims(self) -> None:
@@ -65,7 +66,7 @@ def load_claims(path: str) -> ClaimsFile:
 def load_groups(path: str) -> Json:
     """A file with the keys of one circuit claim, whose components stand under [groups]."""
     text = decode(read_file(path, limits.SMALL_FILE_BYTES), path)
-    fields = _parse_toml(text, path)
+    fields = parse_toml(text, path)
     if "groups" not in fields:
         raise InputError(
             path, "has no [groups]; a file of several claims is measured by `experiment run`"
@@ -81,18 +82,9 @@ def id_from_path(path: str) -> str:
     return re.sub(r"[^\w.-]", "-", os.path.splitext(os.path.basename(path))[0]).lstrip("-.")[:100]
 
 
-def _parse_toml(text: str, file: str) -> Json:
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            file, f"is not valid TOML: {str(error).partition('; use sys.')[0]}"
-        ) from None
-
-
 def parse_claims(data: bytes, file: str) -> ClaimsFile:
     text = decode(data, file)
-    parsed = _parse_toml(text, file)
+    parsed = parse_toml(text, file)
     claims: list[Claim] = []
     number = 0
     try:
@@ -101,12 +93,16 @@ def parse_claims(data: bytes, file: str) -> ClaimsFile:
         scope = make_scope(
             {key: value for key, value in document.scope.items() if key != "exclusions"}
         )
+        if len(document.claim) > limits.ROWS:
+            count = len(document.claim)
+            raise InputError(file, f"has {count:,} claims, past the limit of {limits.ROWS:,}")
         for fields in document.claim:
             number += 1
             if "id" not in fields:
                 raise FieldError("", "it has no `id`")
             claim = make_claim(fields, scope)
-            added = [name for name in shared if name not in claim.exclusions]
+            own = set(claim.exclusions)
+            added = [name for name in shared if name not in own]
             claims.append(msgspec.structs.replace(claim, exclusions=(*claim.exclusions, *added)))
     except FieldError as error:
         subject = f"claim {number}: " if number else ""
@@ -114,7 +110,7 @@ def parse_claims(data: bytes, file: str) -> ClaimsFile:
     ids = set()
     for claim in claims:
         if claim.id.lower() in ids:
-            raise InputError(file, f"two claims have the id {quote(claim.id)}")
+            raise InputError(file, f"two claims have the id {quote_name(claim.id)}")
         ids.add(claim.id.lower())
     return ClaimsFile(file, data, scope, tuple(claims), tuple(document.sources), shared)
 
@@ -136,28 +132,54 @@ def make_claim(stated: Mapping[str, Any], scope: Scope) -> Claim:
     claim = _convert(fields, claim_class(fields))
     if not re.fullmatch(CLAIM_ID, claim.id):
         raise FieldError(
-            "id", f"the id {quote(claim.id)} names files, so use only letters, digits, - _ and ."
+            "id",
+            f"the id {quote_name(claim.id)} names files, so use only letters, digits, - _ and .",
         )
     return msgspec.structs.replace(claim, scope=scope)
 
 
 def _convert(fields: Mapping[str, Any], table: type[Table]) -> Table:
+    choices = _choices(table)
+    tidied = {
+        key: value.strip().lower() if key in choices and isinstance(value, str) else value
+        for key, value in fields.items()
+    }
     try:
-        return msgspec.convert(fields, table)
+        return msgspec.convert(tidied, table)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
     unknown = re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL)
     if unknown:
         raise FieldError(
-            unknown[1], f"{quote(unknown[1])} is not a known key{_hint(unknown[1], table)}"
+            unknown[1], f"{quote_name(unknown[1])} is not a known key{_hint(unknown[1], table)}"
         )
     key = "".join(re.findall(r"\.(\w+)", place)[:1])
     cause = cause[0].lower() + cause[1:]
     if "`str`, got `float`" in cause:
         cause += '; write a head in quotes, as "9.10"'
-    if cause.startswith("invalid enum value"):
-        cause = f"{quote(fields.get(key))} is not a value that it takes"
+    if key in choices:
+        cause = f"{quote_name(fields.get(key))} is not a value that it takes"
+        cause += f"; write {' or '.join(choices[key])}"
     raise FieldError(key, f"`{key}`: {cause}" if key else cause)
+
+
+@cache
+def _choices(table: type[msgspec.Struct]) -> dict[str, list[str]]:
+    """The words that each key takes, for those that take only a few."""
+    choices = {}
+    for field in msgspec.structs.fields(table):
+        for kind in _alternatives(msgspec.inspect.type_info(field.type)):
+            if isinstance(kind, msgspec.inspect.EnumType):
+                choices[field.name] = [member.value for member in kind.cls]
+            elif isinstance(kind, msgspec.inspect.LiteralType):
+                choices[field.name] = list(map(str, kind.values))
+    return choices
+
+
+def _alternatives(kind: msgspec.inspect.Type) -> tuple[msgspec.inspect.Type, ...]:
+    if isinstance(kind, msgspec.inspect.Metadata):
+        kind = kind.type
+    return kind.types if isinstance(kind, msgspec.inspect.UnionType) else (kind,)
 
 
 def _hint(key: str, table: type[msgspec.Struct]) -> str:

@@ -5,13 +5,18 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from .. import limits
 from ..errors import ReviewError
-from ..privacy import quote
+from .quoting import quote_name
 
 HEAD_INPUTS = ("q", "k", "v")
 
 # A token's index, a name from the prompt file with an optional offset, or `end`, `changed` or `all`.
 Position = int | str
+
+
+class UnknownNameError(ReviewError):
+    """The text is no spelling of any component."""
 
 
 class Kind(StrEnum):
@@ -126,13 +131,21 @@ def parse_component(text: str) -> Component:
         match = re.fullmatch(spelling, name, re.ASCII)
         if match and (kind is Kind.HEAD or head_input is None):
             layer, head = [*map(int, match.groups()), 0, 0][:2]
+            require_within_limits(text, layer, head if kind is Kind.HEAD else 0)
             return Component(
                 kind, layer, head, head_input, parse_position(position) if at else None
             )
-    raise ReviewError(
-        f'{quote(text)} is not a head, as "9.6" or "9.6<q>", a block, as "mlp.8", '
+    raise UnknownNameError(
+        f'{quote_name(text)} is not a head, as "9.6" or "9.6<q>", a block, as "mlp.8", '
         'a feature, as "f3.1207", the residual stream, as "resid.6", or "logits"'
     )
+
+
+def require_within_limits(text: str, layer: int, head: int) -> None:
+    if layer >= limits.LAYERS or head >= limits.HEADS:
+        raise ReviewError(
+            f"{quote_name(text)} is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads"
+        )
 
 
 def parse_position(text: str) -> Position:

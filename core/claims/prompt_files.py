@@ -1,14 +1,15 @@
 """The one reader of prompt files: JSON Lines, a JSON array, a JSON object with `prompts`, or CSV."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from .. import limits
 from ..errors import InputError, ReviewError
 from ..jsonio import Json, decode, parse_json, parse_object
-from ..privacy import quote
 from ..records import column_name, read_records
 from ..storage import read_file
 from .claim import Scope
@@ -24,6 +25,7 @@ from .prompts import (
     Token,
     read_split,
 )
+from .quoting import quote_name
 
 # Ours first, then the spellings of EAP-IG, auto-circuit and feature-circuits.
 _CLEAN = ("clean", "clean_prefix")
@@ -40,7 +42,7 @@ _DISTRACTORS = (
 )
 _SETS = ("answers", "distractors", "wrong_answers")
 _KNOWN = (*_CLEAN, *_CORRUPT, *_ANSWERS, *_DISTRACTORS, PAIR_ID, SPLIT, "positions")
-_POSITION_COLUMN = re.compile(r"\s*positions?[._@](.+)", re.IGNORECASE)
+_POSITION_COLUMN = re.compile(r"\s*positions?[._@ ](.+)", re.IGNORECASE)
 
 Line = int | None
 
@@ -51,20 +53,22 @@ def load_prompts(path: str, scope: Scope) -> PromptSet:
 
 def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
     """Only `clean` is required here. What a metric needs is asked for when it is measured."""
+    if len(data) > limits.DOCUMENT_BYTES:
+        size, limit = limits.size_text(len(data)), limits.size_text(limits.DOCUMENT_BYTES)
+        raise InputError(file, f"is {size}, past the limit of {limit}")
     if data.startswith((b"PK\x03\x04", b"PAR1", b"\x80", b"\x1f\x8b")):
         raise InputError(file, "is a binary file; save the prompts as JSON Lines or CSV")
     text = re.sub(r"\r\n?", "\n", decode(data, file))
     mapping = {column_name(ours): column_name(theirs) for ours, theirs in scope.columns.items()}
-    unknown = mapping.keys() - {*_KNOWN, TEMPLATE, SEED}
+    unknown = [ours for ours in scope.columns if column_name(ours) not in (*_KNOWN, TEMPLATE, SEED)]
     if unknown:
         raise InputError(
-            file, f"no column of ours is called {quote(min(unknown))}, so none can be mapped to it"
+            file,
+            f"no column of ours is called {quote_name(min(unknown))}, so none can be mapped to it",
         )
     pairs: list[Pair] = []
     names_pairs = states_splits = False
     for line, record in _records(text, file, mapping):
-        if len(pairs) == limits.PAIRS:
-            raise InputError(file, f"is past the limit of {limits.PAIRS:,} pairs")
         number = len(pairs) + 1
         try:
             fields = _fields(record, mapping)
@@ -97,7 +101,9 @@ def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple
     first_line = text.lstrip().partition("\n")[0].rstrip()
     is_whole_object = start == "{" and first_line.endswith("}")
     if is_whole_object and not re.search(r'"prompts"\s*:\s*\[', first_line):
-        for number, line in enumerate(text.split("\n"), 1):
+        lines = text.split("\n")
+        _refuse_too_many(sum(bool(line.strip()) for line in lines), file)
+        for number, line in enumerate(lines, 1):
             if line.strip():
                 yield number, parse_object(line.encode(), file, number)
         return
@@ -110,8 +116,14 @@ def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple
         raise InputError(
             file, "needs a list of objects, each with a `clean` and a `corrupt` prompt"
         )
+    _refuse_too_many(len(document), file)
     for item in document:
         yield None, shared | item
+
+
+def _refuse_too_many(count: int, file: str) -> None:
+    if count > limits.PAIRS:
+        raise InputError(file, f"has {count:,} pairs, past the limit of {limits.PAIRS:,}")
 
 
 def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:
@@ -129,11 +141,21 @@ def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator
         yield line, record
 
 
+# Every pair has the same few keys.
+_normalised = lru_cache(maxsize=limits.COLUMNS)(column_name)
+
+
+@lru_cache(maxsize=limits.COLUMNS)
+def _holds_indexes(name: str) -> bool:
+    is_token_id = name.endswith(("_idx", "_id")) and name != PAIR_ID
+    return is_token_id or bool(_POSITION_COLUMN.fullmatch(name))
+
+
 def _typed(name: str, cell: str) -> Any:
     """A cell is text, unless its column is one that pandas fills with ids, lists or dictionaries."""
     bare = cell.strip()
-    is_index = name.endswith(("_idx", "_id")) or bool(_POSITION_COLUMN.fullmatch(name))
-    if is_index and name != PAIR_ID and re.fullmatch(r"-?[0-9]{1,9}(\.0)?", bare):
+    is_index = _holds_indexes(name)
+    if is_index and re.fullmatch(r"-?[0-9]{1,9}(\.0)?", bare):
         return int(float(bare))
     holds_ids = name in _KNOWN and re.fullmatch(r"\[\d+(, ?\d+)+\]", bare)
     if holds_ids or ((is_index or name in (*_SETS, "positions")) and bare.startswith(("[", "{"))):
@@ -146,14 +168,18 @@ def _typed(name: str, cell: str) -> Any:
 
 def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
     """A record's filled values by normalised name, with every position under `positions`."""
+    if len(record) > limits.COLUMNS:
+        raise ReviewError(f"it has {len(record):,} keys, past the limit of {limits.COLUMNS}")
     fields: Json = {}
     positions = {}
     for key, value in record.items():
         position = _POSITION_COLUMN.fullmatch(key)
-        if position and isinstance(value, int | str):
+        if _holds_indexes(key):
+            value = _as_index(value)
+        if position and type(value) in (int, str):
             positions[position[1].strip()] = value
         elif value is not None and value != "":
-            fields[column_name(key)] = value
+            fields[_normalised(key)] = value
     # Alone, `correct_idx` need not be a token: in one public file it is a year.
     has_both_indexes = "incorrect_idx" in fields or "incorrect_idx" in mapping
     fields = _mapped(fields, mapping)
@@ -165,11 +191,22 @@ def _fields(record: Json, mapping: Mapping[str, str]) -> Json:
     return fields | {"positions": stated | positions}
 
 
+def _as_index(value: object) -> object:
+    """pandas turns a column of whole numbers into floats if one is missing, and that one into NaN."""
+    if not isinstance(value, float):
+        return value
+    if math.isnan(value):
+        return None
+    return int(value) if value.is_integer() else value
+
+
 def _mapped(fields: Json, mapping: Mapping[str, str]) -> Json:
     """A mapped column wins over every other spelling of the same thing."""
     for ours, theirs in mapping.items():
         if theirs not in fields:
-            raise ReviewError(f"it has nothing under {quote(theirs)}, which is mapped to `{ours}`")
+            raise ReviewError(
+                f"it has nothing under {quote_name(theirs)}, which is mapped to `{ours}`"
+            )
     replaced = set(mapping.values())
     for spellings in (_CLEAN, _CORRUPT, _ANSWERS, _DISTRACTORS):
         if mapping.keys() & spellings:

@@ -2,14 +2,14 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 
 from .. import limits
 from ..claims.levels import Level, parse_level
+from ..claims.quoting import quote_name
+from ..claims.toml_files import parse_toml
 from ..errors import InputError, ReviewError
 from ..jsonio import Json, decode
-from ..privacy import quote
 from ..storage import read_file
 from ..wording import suggestion
 
@@ -17,32 +17,20 @@ from ..wording import suggestion
 def read_settings(file: str) -> Json:
     text = decode(read_file(file, limits.POLICY_BYTES), file)
     settings: Json = {}
-    for key, value in _parse(text, file).items():
+    for key, value in parse_toml(text, file).items():
         if key not in _READERS:
             hint = suggestion(key.lower(), _READERS) or f"; the keys are {', '.join(_READERS)}"
-            raise InputError(file, f"{quote(key)} is not a known key{hint}", _line(text, key))
+            raise InputError(file, f"{quote_name(key)} is not a known key{hint}", _line(text, key))
         try:
             settings[key] = _READERS[key](value)
         except ReviewError as error:
             raise InputError(
-                file, f"`{key}` is {quote(value)}; {error}", _line(text, key)
+                file, f"`{key}` is {quote_name(value)}; {error}", _line(text, key)
             ) from None
     if "allowed_signers" in settings:
         path = os.path.expanduser(settings["allowed_signers"])
         settings["allowed_signers"] = os.path.join(os.path.dirname(file), path)
     return settings
-
-
-def _parse(text: str, file: str) -> Json:
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise InputError(file, "is not valid TOML: it nests too deeply") from None
-    except ValueError as error:
-        cause, _, place = str(error).partition("; use sys.")[0].partition(" (at ")
-        stated = re.match(r"line (\d+)", place)
-        line = int(stated[1]) if stated else text.rstrip().count("\n") + 1
-        raise InputError(file, f"is not valid TOML: {cause.lower()}", line) from None
 
 
 def _line(text: str, key: str) -> int:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ... import limits
 from ...errors import ReviewError
-from ...privacy import quote
 from ..circuit import Circuit, Edge
 from ..components import HEAD_INPUTS, LOGITS, Component, Kind, ModelShape, depth
+from ..quoting import quote_name
 from .names import End, Role, parse_end
 
 NODE_GROUP = "circuit"  # the one group of a file that lists heads and blocks
@@ -43,6 +43,12 @@ def model_shape(layers: object, heads: object, parallel: object) -> ModelShape:
             f"the model is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads"
         )
     return ModelShape(layers, heads, parallel)
+
+
+def refuse_too_many(edges: int) -> None:
+    """For a reader that knows the count before it reads each edge."""
+    if edges > limits.CIRCUIT_EDGES:
+        raise ReviewError(f"has {edges:,} edges, past the limit of {limits.CIRCUIT_EDGES:,} edges")
 
 
 def backwards(edge: Edge, parallel: bool) -> ReviewError:
@@ -175,9 +181,11 @@ class CircuitBuilder:
         elif source.role is Role.POSITION_EMBEDDING:
             return  # it is the same in the clean and the corrupt run, so patching it changes nothing
         elif source.role not in (Role.OUTPUT, Role.EITHER):
-            raise ReviewError(f"{quote(source_name)} is an input, so no edge can start there")
+            raise ReviewError(f"{quote_name(source_name)} is an input, so no edge can start there")
         elif target.role in (Role.OUTPUT, Role.INTERIOR, Role.POSITION_EMBEDDING):
-            raise ReviewError(f"{quote(target_name)} is not an input, so no edge can end there")
+            raise ReviewError(
+                f"{quote_name(target_name)} is not an input, so no edge can end there"
+            )
         elif depth(source.component, self._parallel) >= depth(target.component, self._parallel):
             raise backwards(Edge(source.component, target.component), self._parallel)
         elif target.role is Role.ALL_INPUTS or self._whole_heads:
@@ -185,7 +193,7 @@ class CircuitBuilder:
                 self.add(source_name, f"{target.component}<{letter}>", score, member)
         else:
             raise ReviewError(
-                f"the edge into {quote(target_name)} does not say whether it reaches q, k or v "
+                f"the edge into {quote_name(target_name)} does not say whether it reaches q, k or v "
                 "(ACDC draws them with `remove_qkv=False`)"
             )
 

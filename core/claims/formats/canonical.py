@@ -4,9 +4,9 @@ import json
 
 from ...errors import ReviewError
 from ...jsonio import Json
-from ...privacy import quote
 from ..circuit import Circuit
 from ..components import ModelShape
+from ..quoting import quote_name
 from .builder import NODE_GROUP, CircuitBuilder, model_shape, node_circuit, rank
 from .edge_lists import number
 
@@ -55,24 +55,24 @@ def read_canonical(document: Json) -> Circuit:
     version = document[VERSION_KEY]
     if type(version) is not int or version != VERSION:
         raise ReviewError(
-            f"is in circuit format {quote(version)}, and this release reads format {VERSION}"
+            f"is in circuit format {quote_name(version)}, and this release reads format {VERSION}"
         )
     unknown = document.keys() - {VERSION_KEY, "shape", "layers", "components", "edges", "scores"}
     if unknown:
         raise ReviewError(
-            f"has the key {quote(min(unknown))}, which circuit format {VERSION} does not have"
+            f"has the key {quote_name(min(unknown))}, which circuit format {VERSION} does not have"
         )
     shape = _shape(document.get("shape"))
     if "components" in document:
         if "edges" in document or "scores" in document:
             raise ReviewError('has both "components" and edges')
-        return node_circuit(_names(document["components"]), shape)
+        return node_circuit(_names(document["components"], "components"), shape)
     layers = model_shape(document["layers"], 1, False).layers if "layers" in document else None
     builder = CircuitBuilder(shape, layers)
-    edges, scores = _object(document.get("edges")), _object(document.get("scores"))
+    edges, scores = (_object(document.get(key), key) for key in ("edges", "scores"))
     for target in edges | scores:
-        members = dict.fromkeys(_names(edges.get(target, [])))
-        for source, score in (members | _object(scores.get(target, {}))).items():
+        members = dict.fromkeys(_names(edges.get(target, []), "edges"))
+        for source, score in (members | _object(scores.get(target, {}), "scores")).items():
             builder.add(source, target, number(score), source in members)
     return builder.circuit()
 
@@ -80,17 +80,21 @@ def read_canonical(document: Json) -> Circuit:
 def _shape(value: object) -> ModelShape | None:
     if value is None:
         return None
-    fields = _object(value)
+    fields = _object(value, "shape")
     return model_shape(fields.get("layers"), fields.get("heads"), fields.get("parallel"))
 
 
-def _object(value: object) -> Json:
+def _object(value: object, key: str) -> Json:
     if not isinstance(value, dict):
-        raise ReviewError(f"is damaged: {quote(value)} stands where an object should")
+        raise ReviewError(
+            f'is damaged: under "{key}", {quote_name(value)} stands where an object should'
+        )
     return value
 
 
-def _names(value: object) -> list[str]:
+def _names(value: object, key: str) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise ReviewError(f"is damaged: {quote(value)} stands where a list of names should")
+        raise ReviewError(
+            f'is damaged: under "{key}", {quote_name(value)} stands where a list of names should'
+        )
     return value

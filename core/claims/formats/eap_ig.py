@@ -4,10 +4,11 @@ from bisect import bisect_left
 
 from ...errors import ReviewError
 from ...jsonio import Json
-from ...privacy import quote, type_name
+from ...privacy import type_name
 from ..circuit import Circuit
 from ..components import EMBEDDING, LOGITS, Component, Kind, ModelShape, depth
-from .builder import CircuitBuilder, model_shape, node_circuit
+from ..quoting import quote_name
+from .builder import CircuitBuilder, model_shape, node_circuit, refuse_too_many
 from .edge_lists import flag, number
 from .names import parse_end
 
@@ -24,6 +25,7 @@ def read_eap_ig(document: Json) -> Circuit:
             "is a neuron-level circuit, and only edges and whole heads and blocks can be audited; "
             "find it again with `neuron_level=False`"
         )
+    refuse_too_many(len(_section(document, "edges")))
     builder = CircuitBuilder(shape)
     has_edges = False
     for name, value in _section(document, "edges").items():
@@ -33,7 +35,7 @@ def read_eap_ig(document: Json) -> Circuit:
             score, member = number(fields.get("score")), flag(fields.get("in_graph"))
             builder.add(source, target, score, member)
         except ReviewError as error:
-            raise ReviewError(f"edge {quote(name)}: {error}") from None
+            raise ReviewError(f"edge {quote_name(name)}: {error}") from None
         if member or score:
             has_edges = True
     if not has_edges:
@@ -67,7 +69,7 @@ def _fields(name: str, value: object) -> Json:
     if isinstance(value, int | float):
         return {"score": value}
     raise ReviewError(
-        f'{quote(name)} holds {type_name(value)}, not an object with "in_graph" or "score"'
+        f'{quote_name(name)} holds {type_name(value)}, not an object with "in_graph" or "score"'
     )
 
 

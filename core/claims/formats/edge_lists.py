@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ...errors import InputError, ReviewError
 from ...jsonio import Json, finite
-from ...privacy import quote, type_name
+from ...privacy import type_name
 from ...records import column_name, read_records
 from ..circuit import Circuit
-from .builder import CircuitBuilder
+from ..quoting import quote_name
+from .builder import CircuitBuilder, refuse_too_many
 
 SOURCE = ("source", "src", "from", "parent", "sender")
 TARGET = ("target", "dest", "dst", "destination", "to", "child", "receiver")
@@ -58,14 +59,14 @@ def number(value: object) -> float | None:
             pass
     elif finite(value) is not None:
         return finite(value)
-    raise ReviewError(f"the score {quote(value)} is not a number")
+    raise ReviewError(f"the score {quote_name(value)} is not a number")
 
 
 def flag(value: object) -> bool:
     if value is None or type(value) is bool:
         return bool(value)
     if str(value).lower() not in _FLAGS:
-        raise ReviewError(f"{quote(value)} is neither true nor false")
+        raise ReviewError(f"{quote_name(value)} is neither true nor false")
     return _FLAGS[str(value).lower()]
 
 
@@ -89,6 +90,7 @@ def read_table(text: str, file: str) -> Circuit:
 
 
 def read_list(items: list[object]) -> Circuit:
+    refuse_too_many(len(items))
     rows = []
     for place, item in enumerate(items, 1):
         try:
@@ -120,6 +122,7 @@ def read_mapping(document: Json) -> Circuit:
         raise ReviewError(
             'is not a circuit: it has no "edges" or "nodes", and is not a list of edges'
         )
+    refuse_too_many(len(document))
     return read_list([[*_split(name), score] for name, score in document.items()])
 
 
@@ -127,7 +130,7 @@ def _split(name: str) -> list[str]:
     """`A9.6->Resid End`, or two hooks with nothing between them."""
     ends = re.split(r"->|(?<=\])(?=blocks\.|hook_)", name)
     if len(ends) != 2:
-        raise ReviewError(f'{quote(name)} is not an edge, as "a9.h6->logits" is')
+        raise ReviewError(f'{quote_name(name)} is not an edge, as "a9.h6->logits" is')
     return ends
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...errors import InputError, ReviewError
 from ..circuit import Circuit
-from .builder import CircuitBuilder
+from .builder import CircuitBuilder, refuse_too_many
 
 _COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
@@ -35,6 +35,7 @@ def read_graphviz(text: str, file: str) -> Circuit:
     opening = OPENING.match(text)
     if not opening or not opening[1]:
         raise ReviewError("is an undirected graph, and a circuit needs a `digraph`")
+    refuse_too_many(text.count("->"))
     builder = CircuitBuilder()
     for source, target in _arrows(_tokens(text, file), file):
         try:

@@ -4,10 +4,17 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ... import limits
 from ...errors import ReviewError
-from ...privacy import quote
-from ..components import EMBEDDING, LOGITS, Component, Kind, parse_component
+from ..components import (
+    EMBEDDING,
+    LOGITS,
+    Component,
+    Kind,
+    UnknownNameError,
+    parse_component,
+    require_within_limits,
+)
+from ..quoting import quote_name
 
 
 class Role(Enum):
@@ -61,10 +68,8 @@ def parse_end(text: str) -> End:
     hook = _HOOK.fullmatch(name)
     end = _hook(text, *hook.groups()) if hook else _plain(text, name)
     component = end.component
-    if max(component.layer + 1, end.layers or 0) > limits.LAYERS or component.head >= limits.HEADS:
-        raise ReviewError(
-            f"{quote(text)} is past the limit of {limits.LAYERS} layers of {limits.HEADS} heads"
-        )
+    last_layer = end.layers - 1 if end.layers else component.layer
+    require_within_limits(text, last_layer, component.head)
     return end
 
 
@@ -78,7 +83,7 @@ def _plain(text: str, name: str) -> End:
         raise _positional(text)
     try:
         component = parse_component(re.sub(r"[._]([qkv])$", r"<\1>", name))
-    except ReviewError:
+    except UnknownNameError:
         raise _unknown(text) from None
     if component.kind is Kind.FEATURE:
         raise _unknown(text)
@@ -92,14 +97,14 @@ def _hook(text: str, layer_text: str | None, hook: str, index_text: str | None) 
     picked = [axis for axis in index if axis not in _WHOLE_AXIS]
     if layer_text and hook in _HEAD_HOOKS:
         if len(picked) != 1 or picked != index[2:3] or not re.fullmatch("[0-9]{1,6}", picked[0]):
-            raise ReviewError(f"{quote(text)} does not pick one head, as [:, :, 6] does")
+            raise ReviewError(f"{quote_name(text)} does not pick one head, as [:, :, 6] does")
         head_input, role = _HEAD_HOOKS[hook]
         return End(
             Component(Kind.HEAD, int(layer_text), int(picked[0]), head_input), role, is_hook=True
         )
     if picked:
         raise ReviewError(
-            f"{quote(text)} picks single neurons, and only whole heads and blocks are read"
+            f"{quote_name(text)} picks single neurons, and only whole heads and blocks are read"
         )
     if layer_text is None:
         if hook in _FIXED:
@@ -117,18 +122,18 @@ def _hook(text: str, layer_text: str | None, hook: str, index_text: str | None) 
 
 def _unknown(text: str) -> ReviewError:
     return ReviewError(
-        f'{quote(text)} is not a head, as "a9.h6" or "a9.h6<q>", a block, as "m8", "input" or "logits"'
+        f'{quote_name(text)} is not a head, as "a9.h6" or "a9.h6<q>", a block, as "m8", "input" or "logits"'
     )
 
 
 def _positional(text: str) -> ReviewError:
     return ReviewError(
-        f"{quote(text)} names a token position, and an edge here holds for all tokens"
+        f"{quote_name(text)} names a token position, and an edge here holds for all tokens"
     )
 
 
 def _inside_the_stream(text: str) -> ReviewError:
     return ReviewError(
-        f"{quote(text)} is the residual stream between layers, and an edge must run straight from one "
+        f"{quote_name(text)} is the residual stream between layers, and an edge must run straight from one "
         "component to another (in auto-circuit, use `factorized=True`)"
     )

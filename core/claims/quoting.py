@@ -1,0 +1,14 @@
+"""How a message repeats what stands where a name or a number should."""
+
+import re
+
+from ..privacy import quote
+
+# Four words with letters in them. A hook's index, as in `[:, :, 6]`, has none.
+_SENTENCE = re.compile(r"(?:[^\W\d_]\S*+\s++[\W\d_]*+){3}[^\W\d_]")
+
+
+def quote_name(value: object) -> str:
+    """A sentence in such a place is most likely a prompt, from a wrong file or a wrong column."""
+    is_sentence = isinstance(value, str) and _SENTENCE.search(value[:200])
+    return "a text of several words" if is_sentence else quote(value)
