@@ -1,22 +1,29 @@
 """One module for each command, with `parser()` and `run(arguments)`. `review` serves when none is named."""
 
-COMMANDS = {
-    "audit": "test whether a whole circuit carries a task, on its model",
-    "sign": "approve or reject a bundle",
-    "reply": "answer a rejection",
-    "diff": "show how the claims of two bundles differ",
-    "verify": "check that trusted reviewers approve these very bytes",
-    "report": "write one page about bundles, for a reader without this tool",
-    "explain": "say what a finding's code means, and how to fix it",
-    "compare": "show what two circuits share, and what each has alone",
-    "score": "recompute the scores of attribution graphs",
-    "passport": "grade the evidence in a table, a summary or a bundle",
-    "lab": "see how patching results mislead, on a made-up system",
-    "init": "write a commented claims.toml",
-    "freeze": "print each claim's digest, to fix it before measuring",
-    "pack": "build a bundle from graph files or a claims.toml",
-    "experiment": "sweep, run or replay interventions on a real model",
+JOBS = {
+    "to test a claim": {
+        "audit": "test whether a whole circuit carries a task, on its model",
+        "experiment": "sweep, run or replay interventions on a real model",
+        "init": "write a commented claims.toml",
+        "freeze": "print each claim's digest, to fix it before measuring",
+        "pack": "build a bundle from graph files or a claims.toml",
+    },
+    "to read evidence": {
+        "passport": "grade the evidence in a table, a summary or a bundle",
+        "score": "recompute the scores of attribution graphs",
+        "compare": "show what two circuits share, and what each has alone",
+        "explain": "say what a finding's code means, and how to fix it",
+        "lab": "see how patching results mislead, on a made-up system",
+    },
+    "to review a bundle": {
+        "sign": "approve or reject a bundle",
+        "reply": "answer a rejection",
+        "diff": "show how the claims of two bundles differ",
+        "verify": "check that trusted reviewers approve a bundle as it now is",
+        "report": "write one page about bundles, for a reader without this tool",
+    },
 }
+COMMANDS = {name: summary for job in JOBS.values() for name, summary in job.items()}
 STEPS = {
     "tokens": "show which token each position picks",
     "sweep": "patch every head, block and layer, to find candidates",

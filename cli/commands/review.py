@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 
 from circuit_review.core import VERSION
@@ -14,23 +15,29 @@ from circuit_review.core.wording import counted
 from ..arguments import Arguments, Parser, gate_options, path_suggestion, team_policy
 from ..formats import FORMATS
 from ..output import complain, write
-from . import COMMANDS
+from . import JOBS
 
 _ABOUT = """Review claims about circuits in neural networks.
 
 PATH is a bundle, a folder of bundles (default: this one), a circuit file (or
 two, to compare), an attribution graph or an evidence table. --check exits 0
 for a pass, 1 for a blocked bundle and 2 for one that cannot be read.
-
-commands (each has --help):
+Each command below has its own --help.
 """
+
+
+def _command_lines() -> Iterator[str]:
+    for job, commands in JOBS.items():
+        yield f"\n{job}:"
+        for name, summary in commands.items():
+            yield f"  {name:<12}{summary}"
 
 
 def parser() -> Parser:
     parser = Parser(
         "",
         "circuit-review --demo\ncircuit-review bundles/\ncircuit-review --check bundles/ --format sarif > review.sarif",
-        _ABOUT + "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()),
+        _ABOUT + "\n".join(_command_lines()),
         usage="circuit-review [--check] [PATH ...] [options]\n       circuit-review COMMAND ...",
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="what to open or check")
