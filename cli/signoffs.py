@@ -34,9 +34,12 @@ def say_changes(signoff: Signoff, claims: Sequence[ClaimChange]) -> None:
 
 def how_it_ends(rejection: Signoff) -> str:
     if rejection.is_revised:
-        return f"If the changes answer this note, approve with `sign --resolves {rejection.id}`."
+        return (
+            "If the changes answer this note, approve. Anyone but the reviewer who wrote it "
+            f"must add `--resolves {rejection.id}`."
+        )
     return (
-        "No claim or evidence has changed since, so only its author can end it. "
+        "No claim or evidence has changed since, so only the reviewer who wrote it can end it. "
         f"Answer it with `reply --to {rejection.id}`."
     )
 

@@ -188,6 +188,9 @@ def test_the_recipes_take_the_rules_from_the_default_branch(team, home, service)
     team.sign("ann")
     assert team.verify().status == 0
     done = run(script)
-    assert done.returncode == 1 and "2 trusted approvals of these bytes, and has 1" in done.stdout
+    assert (
+        done.returncode == 1
+        and "2 trusted approvals of its present files, and has 1" in done.stdout
+    )
     team.sign("bob")
     assert run(script).returncode == 0

@@ -132,7 +132,7 @@ def test_litter_unrelated_files_and_line_ends_are_no_revision(
     path = bundle / name
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n") if path.exists() else b"x")
     done = sign("ada", ada, "approve", "--resolves", rejection)
-    assert done.status == 1 and "only its author" in done.err
+    assert done.status == 1 and "only the reviewer who wrote it" in done.err
     sign("ada", ada)
     assert verify().status == 1
 
@@ -231,7 +231,7 @@ async def test_the_console_cannot_end_it_while_the_claims_are_the_same(
     (bundle / "README.md").touch()
     async with reviewing(bundle, key=str(ada), store=Store(None, str(signers))) as user:
         await user.signs("ada")
-        await user.sees("rejection still stands")
+        await user.sees("Another reviewer's rejection")
     assert verify().status == 1
 
 

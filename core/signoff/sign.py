@@ -128,7 +128,8 @@ def _rejection_to_resolve(name: str, request: Request, history: History) -> Sign
     rejection = history.rejection(name)
     if not rejection.is_revised:
         raise RefusedError(
-            f"no claim or evidence has changed since rejection {name}, so only its author can end it"
+            f"no claim or evidence has changed since rejection {name}, "
+            "so only the reviewer who wrote it can end it"
         )
     return rejection
 

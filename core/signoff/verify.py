@@ -71,7 +71,7 @@ def _objections(history: History, policy: Policy) -> list[str]:
         shares_keys = sum(each.counts for each in history.approvals) > has
         remark = " (one key under several names counts once)" if shares_keys else ""
         needs = counted(policy.approvals, "trusted approval")
-        reasons.append(f"it needs {needs} of these bytes, and has {has}{remark}")
+        reasons.append(f"it needs {needs} of its present files, and has {has}{remark}")
     return reasons
 
 
