@@ -16,7 +16,7 @@ from .review.cache import check_bundle
 from .review.result import Finding, Review, RowReview, Status, Tone
 from .signoff.history import read_history
 from .signoff.policy import Policy
-from .signoff.progress import Approvals, Turn, count_approvals, whose_turn
+from .signoff.progress import Approvals, Turn, count_approvals, unreplayed, whose_turn
 from .signoff.state import SignoffState, signoff_state
 from .signoff.store import Store
 from .signoff.types import Damage, DamagedRecord, History
@@ -56,6 +56,7 @@ class Entry(NamedTuple):
     tone: Tone | None = None  # None until it is checked
     turn: Turn = Turn.UNKNOWN
     approvals: Approvals = Approvals()
+    replays_owed: int = 0  # the claims that the policy still wants an approver to replay
     rejected_by: tuple[str, ...] = ()  # those whose rejections stand
     claims: tuple[ClaimPreview, ...] = ()  # the first few
     claim_count: int = 0
@@ -146,6 +147,7 @@ def queue_entry(
         tone=review.tone,
         turn=whose_turn(review, history, policy, reviewer),
         approvals=count_approvals(history, policy),
+        replays_owed=len(unreplayed(review, history)) if policy.require_replay else 0,
         rejected_by=tuple(dict.fromkeys(thread.reviewer for thread in standing)),
         claims=tuple(map(_preview, review.rows[:_CLAIMS_KEPT])),
         claim_count=len(review.rows),

@@ -140,5 +140,5 @@ async def console(first_screen, size=(80, 24), ascii_only=False):
 @asynccontextmanager
 async def reviewing(bundle, size=(80, 24), **settings):
     async with console(lambda: BundleScreen(str(bundle), Settings(**settings)), size) as user:
-        await user.sees(" rows pass")
+        await user.sees(" pass, ")
         yield user

@@ -266,7 +266,7 @@ async def test_random_keys_at_random_sizes(copy, queue, monkeypatch, name, steps
         screens.get(name, lambda: BundleScreen(path, Settings())), ascii_only=ascii_only
     ) as user:
         signs = {"graph": "Overview", "queue": "bundle", "unusable": "ERROR"}
-        await user.sees(signs.get(name, "rows pass"))
+        await user.sees(signs.get(name, " pass, "))
         for step in steps:
             if isinstance(step, tuple):
                 await user.pilot.resize_terminal(*step)

@@ -82,7 +82,7 @@ def test_screen(snap_compare, copy, monkeypatch, tmp_path, name):
 
     async def steps(pilot):
         user = User(pilot)
-        await user.sees("" if opened in OTHERS else "rows pass")
+        await user.sees("" if opened in OTHERS else " pass, ")
         await user.press(*keys.split())
         await user.sees(awaited)
 

@@ -44,7 +44,7 @@ class RowTabs:
         self.judged = None if number is None else opened.inspection.judgement.rows[number]
         self.findings = opened.findings_of(number)
         study = self.judged.study if self.judged else None
-        self.circuit = study.circuit if study and study.circuit.nodes else None
+        self.circuit = study.drawn_circuit if study and study.circuit.nodes else None
 
     @cached_property
     def graph(self) -> RowGraph | None:

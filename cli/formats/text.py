@@ -47,9 +47,10 @@ def _bundle(subject: Subject, colour: bool) -> Iterator[str]:
 def _rows(review: Review, colour: bool) -> Iterator[str]:
     rows = [review.rows[number] for number in rows_shown(review.rows)]
     names = [plain(row.replay_id) for row in rows]
-    width = min(max(map(len, [*names, "row"])), _WIDEST_ID)
+    title = "claim" if any(row.claim for row in rows) else "row"
+    width = min(max(map(len, [*names, title])), _WIDEST_ID)
     if rows:
-        yield paint(f"    {'row':<{width}}  {'  '.join(GATES)}  level", DIM, colour)
+        yield paint(f"    {title:<{width}}  {'  '.join(GATES)}  level", DIM, colour)
     for name, row in zip(names, rows, strict=True):
         mark = paint(_MARKS[row.tone], _COLOURS[row.tone], colour)
         level = paint(row.level_text, _COLOURS[row.tone], colour)

@@ -1,6 +1,5 @@
 """Measuring a bundle's claims again."""
 
-import re
 from dataclasses import dataclass
 
 from ..errors import ReviewError
@@ -9,11 +8,9 @@ from ..models.runs import Progress
 from ..models.source import require_model_extra, start_pytorch
 from ..review.check import Inspection, inspect_bundle
 from ..review.outcomes import Outcome, ReplayStatus
-from ..review.recorded import ReplayPlan, plan_replay, rows_named
+from ..review.recorded import CopyNeededError, ReplayPlan, plan_replay, rows_named
 from .checking import Path, optional_path_text, path_text
 from .measuring import quietly
-
-_FLAG = re.compile(r"(?<= with )--(pairs|model|transcoders)$")
 
 
 @dataclass(frozen=True)
@@ -51,10 +48,8 @@ def replay(
             optional_path_text(model, "model"),
             optional_path_text(transcoders, "transcoders"),
         )
-    except ReviewError as error:
-        if _FLAG.search(str(error)):  # here, what is missing is a keyword argument
-            raise ReviewError(_FLAG.sub(r"`\1=`", str(error))) from None
-        raise
+    except CopyNeededError as error:
+        raise ReviewError(f"{error.request} with `{error.option}=`") from None
     return carry_out(plan, device, progress, sample)
 
 

@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from ..claims.circuit import Circuit
@@ -29,6 +30,12 @@ class Study(Generic[Kind]):
     claim: Kind
     circuit: Circuit = field(default_factory=Circuit)
     record: Record = field(default_factory=Record)
+
+    @cached_property
+    def drawn_circuit(self) -> Circuit:
+        """In the whole model that it was measured on, and without groups that name nothing."""
+        groups = {name: members for name, members in self.circuit.groups.items() if members}
+        return replace(self.circuit, groups=groups, shape=self.circuit.shape or self.record.shape)
 
 
 class Protocol(Generic[Kind]):

@@ -20,6 +20,17 @@ from .check import Inspection
 from .result import Status
 
 
+class CopyNeededError(ReviewError):
+    """The replay needs the reviewer's own copy of something. Each interface asks for it in its own way."""
+
+    def __init__(self, request: str, option: str) -> None:
+        super().__init__(request, option)
+        self.request, self.option = request, option
+
+    def __str__(self) -> str:
+        return f"{self.request} with --{self.option}"
+
+
 class ReplayModel(NamedTuple):
     source: ModelSource
     digest: str | None  # recorded for a model folder
@@ -83,6 +94,7 @@ def plan_replay(
             inspection.review.rows[number].replay_id,
             inspection.judgement.rows[number].study,
         )
+        refusal = f"claim {quote(name)} cannot be replayed"
         try:
             if study is None or not inspection.review.rows[number].has_table:
                 raise ReviewError("it has no table, or its claim is not as `pack` writes it")
@@ -98,8 +110,10 @@ def plan_replay(
             if scope.transcoders:
                 source = _with_transcoders(source, inspection, scope, transcoders)
             claims.append(Recorded(number, name, study, table, prompts, source))
+        except CopyNeededError as error:
+            raise CopyNeededError(f"{refusal}: {error.request}", error.option) from None
         except ReviewError as error:
-            raise ReviewError(f"claim {quote(name)} cannot be replayed: {error}") from None
+            raise ReviewError(f"{refusal}: {error}") from None
     return ReplayPlan(inspection, claims)
 
 
@@ -108,8 +122,8 @@ def _prompts(inspection: Inspection, scope: Scope, pairs_file: str | None) -> Pr
         return load_prompts(pairs_file, scope)
     if scope.pairs_public and scope.pairs:
         return read_prompts(inspection.read_again(scope.pairs), redact(scope.pairs), scope)
-    raise ReviewError(
-        "its prompts are not in the bundle; ask the author, and name them with --pairs"
+    raise CopyNeededError(
+        "its prompts are not in the bundle; ask the author, and name them", "pairs"
     )
 
 
@@ -124,8 +138,8 @@ def _model(inspection: Inspection, scope: Scope, own: str | None) -> ReplayModel
         return ReplayModel(ModelSource(scope.model, scope.revision), None, is_unconfirmed=False)
     folder = _folder_near(inspection, scope.model)
     if folder is None:
-        raise ReviewError(
-            f"it was measured on a model folder, {quote(scope.model)}; name your copy with --model"
+        raise CopyNeededError(
+            f"it was measured on a model folder, {quote(scope.model)}; name your copy", "model"
         )
     return ReplayModel(
         ModelSource(folder, scope.revision, is_folder=True), digest, is_unconfirmed=False
@@ -142,8 +156,9 @@ def _with_transcoders(
         return model._replace(transcoders=source, is_unconfirmed=True)
     name = (own or _folder_near(inspection, scope.transcoders)) if is_folder else scope.transcoders
     if name is None:
-        raise ReviewError(
-            f"its transcoders were a folder, {quote(scope.transcoders)}; name your copy with --transcoders"
+        raise CopyNeededError(
+            f"its transcoders were a folder, {quote(scope.transcoders)}; name your copy",
+            "transcoders",
         )
     return model._replace(transcoders=ModelSource(name, revision, is_folder, "transcoders"))
 

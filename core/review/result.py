@@ -164,7 +164,8 @@ class Review(NamedTuple):
     def counts(self) -> str:
         if self.status is Status.ERROR:
             return "nothing was judged"
-        parts = [f"{self.rows_passed} of {len(self.rows)} rows pass"]
+        noun = "claims" if any(row.claim for row in self.rows) else "rows"
+        parts = [f"{self.rows_passed} of {len(self.rows)} {noun} pass"]
         wide = sum(finding.gate == "bundle" for finding in self.findings)
         if wide:
             parts.append(counted(wide, "bundle-wide finding"))

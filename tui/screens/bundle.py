@@ -1,8 +1,13 @@
 """What a reviewer can do with one bundle."""
 
+import os
+from functools import partial
+from typing import Any
+
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.signoff.drafts import Draft, save_draft
 
+from ..settings import Settings
 from ..tabs import Tab
 from .base import LAST, MOVES, key
 from .bundle_rows import BundleRows
@@ -22,16 +27,16 @@ class BundleScreen(BundleRows):
     BINDINGS = [
         key("space", "switch_unit", "Switch the toy unit off or on", "switch unit"),
         key("s", "sign", "Sign off: approve or reject the bundle", "sign"),
+        key("r", "replay", "Measure the claim again on its model", "replay"),
         key("d", "change(1)", "Go to the next changed claim", "next change"),
         key("D", "change(-1)", "Go to the previous changed claim"),
         key("a", "reply", "Answer the rejections that stand", "reply"),
         key("n", "problem(1)", "Go to the next failing row", "next problem"),
         key("N", "problem(-1)", "Go to the previous failing row"),
         *TAB_KEYS,
-        key("c", "note", "Write a note on the row; it goes into the sign-off", "note"),
+        key("c", "note", "Write a note on the claim; it goes into the sign-off", "note"),
         key("x", "explore", "Explore the claim's circuit or attribution graph", "explore"),
         key("o", "files", "Choose a cited file to open", "files"),
-        key("r", "replay", "Measure the row's claim again on its model", "replay"),
         key("v", "view", "View the JSON around the finding, or of the row", "JSON"),
         key("e", "edit", "Open that place in $EDITOR", "edit"),
         key("slash", "search", "Search the rows by id, wording, level or failing gate", "search"),
@@ -180,9 +185,19 @@ class BundleScreen(BundleRows):
             self.app.push_screen(CircuitScreen(self.tabs.review.replay_id, self.tabs.circuit))
 
     def action_replay(self) -> None:
+        self._replay(self.settings)
+
+    def _replay(self, settings: Settings) -> None:
+        from circuit_review.core.review.recorded import CopyNeededError
+
         from .replay import ReplayDialog
 
         assert self.tabs and self.tabs.number is not None
+
+        def named(option: str, path: object) -> None:
+            if isinstance(path, str) and path.strip():
+                copy: dict[str, Any] = {option: os.path.expanduser(path.strip())}
+                self._replay(settings._replace(**copy))
 
         def finished(status: object) -> None:
             if status:
@@ -191,10 +206,14 @@ class BundleScreen(BundleRows):
             self.reload(then=lambda: self.tell(message))
 
         try:
-            dialog = ReplayDialog(self.tabs.inspection, self.tabs.number, self.settings)
+            dialog = ReplayDialog(self.tabs.inspection, self.tabs.number, settings)
+        except CopyNeededError as error:
+            question = f"The {error.request} here:"
+            self.app.push_screen(Prompt(question), partial(named, error.option))
         except ReviewError as error:
             self.complain(error)
         else:
+            self.settings = settings  # the next claim needs the same copies
             self.app.push_screen(dialog, finished)
 
     def action_sign(self) -> None:

@@ -26,7 +26,7 @@ from .dialogs import Viewer
 from .signing import Secrets, SigningDialog
 
 _FRAME_LINES = 6  # the border, the two entries, a notice and the footer
-_PROMISE = "A sign-off covers exactly these bytes, and authorises no release:"
+_PROMISE = "A sign-off covers exactly these files, and authorises no release:"
 _last_reviewer = [""]  # for one whose name is not known: carried from each bundle to the next
 
 
@@ -83,7 +83,7 @@ class SignDialog(SigningDialog):
         opened, policy = self._opened, self.settings.policy
         replay = overall(opened.inspection.review, opened.replays)
         if policy.require_replay:
-            replay += "; the policy requires one approver's replay"
+            replay += "; the policy requires one approver's replay (r, on each claim)"
         found = [("replay", replay)]
         approvals = count_approvals(opened.signoffs, policy)
         if approvals.names or approvals.needed > 1:

@@ -236,7 +236,8 @@ def _group_lines(name: str, mark: Cell, members: tuple[Component, ...], width: i
     positions = {member.position for member in members}
     title, listed = safe(name), [str(member) for member in members]
     if len(positions) == 1 and None not in positions:
-        title += f" @{safe(str(members[0].position))}"
+        position = members[0].position
+        title += " @end" if position == -1 else f" @{safe(str(position))}"
         listed = [str(member.node) for member in members]
     return [
         *wrap(title, width, STRONG, line(mark, " ")),

@@ -52,7 +52,7 @@ def tab_line(titles: Sequence[str], chosen: int, width: int) -> Line:
 
 def help_lines(about: str, shortcuts: Sequence[Shortcut], width: int) -> list[Line]:
     lines = [*wrap(about, width), []]
-    for shortcut in shortcuts:
+    for shortcut in sorted(shortcuts, key=lambda each: not each.works_now):
         text, style = (
             (shortcut.help, "") if shortcut.works_now else (f"{shortcut.help} (not here)", QUIET)
         )

@@ -100,5 +100,7 @@ def _review(entry: Entry) -> Iterator[tuple[str, str]]:
         parts.append(f"approved by {', '.join(approvals.names)}")
     if entry.rejected_by:
         parts.append(f"rejected by {', '.join(entry.rejected_by)}")
+    if entry.replays_owed:
+        parts.append(f"{counted(entry.replays_owed, 'claim')} to replay")
     if parts:
         yield "review", "; ".join([entry.turn, *parts])
