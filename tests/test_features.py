@@ -197,7 +197,7 @@ def test_the_hub_is_asked_for_only_the_files_needed(cli, planted, tmp_path, monk
     commit, asked = "a" * 40, set()
     shutil.move(tmp_path / "features", tmp_path / "hub" / commit / "small")
 
-    def download(repository, file, revision):
+    def download(repository, file, revision, **_):
         asked.add((repository, file, revision))
         return tmp_path / "hub" / commit / file
 

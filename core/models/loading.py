@@ -122,7 +122,7 @@ class StoredModel(Model):
     def prepare(self, progress: Progress) -> None:
         with loading(self.source):
             refuse_too_large(self.name, self._whole_config, self._device)
-            self._weights(_download_bar(progress))
+            self._weights(download_bar(progress, "downloading the model"))
 
     def revision(self) -> str:
         """The hub's commit, or a folder's digest."""
@@ -202,7 +202,7 @@ class LoadedModel(Model):
             return copy.deepcopy(self._given).float()
 
 
-def _download_bar(progress: Progress) -> type:
+def download_bar(progress: Progress, stage: str) -> Any:
     """The hub counts the bytes received on one bar, and those written on another. The further one is told."""
     shares: dict[int, float] = {}
 
@@ -215,7 +215,7 @@ def _download_bar(progress: Progress) -> type:
             self.n += n or 0
             if self._counts_bytes and self.total:
                 shares[id(self)] = min(self.n / self.total, 1.0)
-                progress("downloading the model", max(shares.values()))
+                progress(stage, max(shares.values()))
 
     return Bar
 

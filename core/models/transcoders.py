@@ -22,7 +22,7 @@ from ..errors import InputError
 from ..jsonio import decode
 from ..privacy import quote, scrub
 from ..storage import read_file
-from .loading import Model, loading
+from .loading import Model, download_bar, loading
 from .runs import Progress
 from .source import ModelSource
 
@@ -105,6 +105,7 @@ class Transcoders:
         self._layers = model.shape.layers
         self._width: int = model.config.hidden_size
         self._commit = ""
+        self._downloaded: dict[str, str] = {}  # each file's path in the cache
         self._counts: dict[int, int] = {}
         if not source.is_folder:
             self._find_on_hub()
@@ -128,14 +129,24 @@ class Transcoders:
         self._subfolder = parts[2:]
         self._commit = self._source.revision or stated
         # A file's path in the cache holds the commit that a branch or a tag stands for.
-        self._commit = self._path(_CONFIG).split(os.sep)[-2 - len(self._subfolder)]
+        self._commit = self._download(_CONFIG).split(os.sep)[-2 - len(self._subfolder)]
 
     def _path(self, file: str) -> str:
         if self._source.is_folder:
             return os.path.join(self._source.name, file)
+        if file not in self._downloaded:
+            self._downloaded[file] = self._download(file)
+        return self._downloaded[file]
+
+    def _download(self, file: str) -> str:
         with loading(self._source):
-            name = "/".join([*self._subfolder, file])
-            return str(hf_hub_download(self._repository, name, revision=self._commit or None))
+            path = hf_hub_download(
+                self._repository,
+                "/".join([*self._subfolder, file]),
+                revision=self._commit or None,
+                tqdm_class=download_bar(self._progress, f"downloading the transcoders' {file}"),
+            )
+        return str(path)
 
     def _read_config(self) -> Config:
         path = self._path(_CONFIG)

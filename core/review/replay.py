@@ -43,7 +43,9 @@ def run_replay(
         scope = claim.study.claim.scope
         marked = claim._replace(prompts=as_marked(claim.prompts, scope))
         alike.setdefault((claim.model, msgspec.json.encode(scope)), []).append(marked)
-    experiments = [(_experiment(claims, device, plan), claims) for claims in alike.values()]
+    experiments = [
+        (_experiment(claims, device, plan, progress), claims) for claims in alike.values()
+    ]
     outcomes = {}
     while experiments:  # popped, so that one model is in memory at a time
         experiment, claims = experiments.pop(0)
@@ -77,10 +79,12 @@ def _sound(claim: Recorded) -> Measurements:
     )
 
 
-def _experiment(claims: list[Recorded], device: str, plan: ReplayPlan) -> Experiment:
+def _experiment(
+    claims: list[Recorded], device: str, plan: ReplayPlan, progress: Progress
+) -> Experiment:
     source, digest, _, features = claims[0].model
     model = StoredModel(source, device)
-    transcoders = Transcoders(features, model) if features else None
+    transcoders = Transcoders(features, model, progress) if features else None
     studies = []
     for claim in claims:
         if _pairs_by_id(claim).keys().isdisjoint(claim.table.labels[PAIR_ID]):
