@@ -39,6 +39,8 @@ def are_circuits(paths: list[str]) -> bool:
     for path in paths:
         if path.lower().endswith(".json.gz"):  # an attribution graph
             continue
+        if path.lower().endswith(".toml"):  # groups
+            return True
         with open_regular(path, path) as file:
             head = file.read(limits.MIB)
         refuse_binary(head, path)

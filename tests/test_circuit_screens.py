@@ -22,6 +22,7 @@ from circuit_review.tui.views.lines import width_of
 
 from .circuits import edge, random_circuit, save
 from .screens import User, console, text_of
+from .support import TOKEN
 
 GPT2 = ModelShape(12, 12)
 SCORES = {
@@ -224,3 +225,29 @@ def test_picture(snap_compare, name):
         terminal_size=size,
         run_before=lambda pilot: User(pilot).press(*keys.split()),
     )
+
+
+def test_a_file_of_groups_opens_and_compares_as_a_circuit(cli, tmp_path):
+    (tmp_path / "a.toml").write_text(
+        f'[groups]\nmovers = ["9.9@end", "9.6"]\n"{TOKEN}" = ["mlp.0"]'
+    )
+    (tmp_path / "b.TOML").write_text('[groups]\nmovers = ["9.9"]\nnone = []')
+    alone, both = cli("a.toml"), cli("compare", "a.toml", "b.TOML")
+    assert (alone.status, both.status, cli("b.TOML").status) == (0, 0, 0)
+    assert "movers" in alone.out and "9.6" in both.out and TOKEN not in alone.out + both.out
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[claim]]", "has no [groups]"),
+        ("[groups]", "names no head or block"),
+        ('[groups]\na = ["resid.3"]', "cannot be in a group"),
+        ('[groups]\na = ["nine"]', "nine"),
+        ("[groups]\na = [9.9]", "write a head in quotes"),
+    ],
+)
+def test_a_faulty_file_of_groups_is_named(cli, tmp_path, text, cause):
+    (tmp_path / "a.toml").write_text(text)
+    done = cli("a.toml")
+    assert done.status == 2 and "a.toml" in done.err and cause in done.err

@@ -37,6 +37,10 @@ _JSON_SIGNS = re.compile(
 
 def load_circuit(path: str | os.PathLike[str]) -> Circuit:
     file = os.fspath(path)
+    if file.lower().endswith(".toml"):
+        from .group_files import load_group_circuit
+
+        return load_group_circuit(file)
     with open_regular(file, file) as stream:
         # What it is matters more than how large it is.
         refuse_binary(stream.read(_HEAD_BYTES), file)
