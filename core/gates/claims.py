@@ -23,7 +23,7 @@ from ..evidence.subgraph import trace, why_no_path
 from ..evidence.tables import read_evidence
 from ..jsonio import Json, as_utf8, parse_object
 from ..privacy import quote, type_name
-from ..protocols.interventions import with_interventions
+from ..protocols.interventions import intervention_remarks, with_interventions
 from ..protocols.protocol import Study
 from ..protocols.registry import grade_evidence, protocol_of
 from .judgement import JudgedRow, Judgement
@@ -224,7 +224,7 @@ class _ClaimJudge:
             yield self.problem(code, message, "scope", "model")
         results = self._recomputer.interventions(claim, graph, claimed)
         row.passport = with_interventions(row.passport, claim, results)
-        row.remarks = [f"{each.kind.capitalize()}: {each.text}." for each in results]
+        row.remarks = intervention_remarks(results)
         if not has_pinned_features(graph):
             row.remarks.append(_UNPINNED)
 

@@ -17,6 +17,12 @@ _REFUTING = {
 _ONE_PROMPT = "One prompt is at most a readable pattern: measure the features on many."
 
 
+def intervention_remarks(results: Sequence[Intervention]) -> list[str]:
+    if len(results) > 1 and all(each.outcome is InterventionOutcome.UNREAD for each in results):
+        return ["Inhibition and injection are unread: neither file is in the documented form."]
+    return [f"{each.kind.capitalize()}: {each.text}." for each in results]
+
+
 def with_interventions(
     passport: Passport | None, claim: Claim, results: Sequence[Intervention]
 ) -> Passport | None:
@@ -36,7 +42,7 @@ def with_interventions(
             support=Support.INCONCLUSIVE,
             claim=describe(claim),
         )
-    notes = (*(f"{each.kind.capitalize()}: {each.text}." for each in results), *passport.notes)
+    notes = (*intervention_remarks(results), *passport.notes)
     if refuted is None:
         return msgspec.structs.replace(passport, notes=notes)
     sentence = (

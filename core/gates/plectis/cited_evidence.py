@@ -14,7 +14,7 @@ from ...evidence.graphs.reader import read_graph
 from ...evidence.graphs.summary import figures
 from ...evidence.measurements import Measurements
 from ...evidence.tables import read_evidence
-from ...protocols.interventions import with_interventions
+from ...protocols.interventions import intervention_remarks, with_interventions
 from ...protocols.registry import grade_evidence
 from ..judgement import JudgedRow
 from ..problem import Problem, invalid_evidence
@@ -73,7 +73,7 @@ class CitedEvidence:
                 )
                 claimed = [graph.index[name] for name in row.graph.claimed if name in graph.index]
                 results = self._recomputer.interventions(claim, graph, claimed)
-                judged.remarks = [f"{each.kind.capitalize()}: {each.text}." for each in results]
+                judged.remarks = intervention_remarks(results)
                 judged.passport = with_interventions(judged.passport, claim, results)
                 judged.evidence = EvidenceState.GRADED if judged.passport else judged.evidence
 
