@@ -1,14 +1,20 @@
 """`experiment replay`: every recorded value is measured again."""
 
 import json
+import math
 import random
 import shutil
 
+import numpy as np
 import pytest
 
 from benchmarks.inputs import write_table
 from circuit_review import replay
+from circuit_review.core.authoring.experiment import ANSWER_PROBABILITY
+from circuit_review.core.claims.metrics import Metric
 from circuit_review.core.errors import ReviewError
+from circuit_review.core.evidence.measurements import Condition, Measurements, Run
+from circuit_review.core.review.margins import margins
 from circuit_review.core.storage import sha256
 
 from .models import ROUTE, RUN, evidence_rows, make_pairs, save_model, write_experiment
@@ -281,3 +287,33 @@ def test_controls_that_chose_the_rival_fill_only_the_graded_split_and_replay(cli
     filled = {row["split"] for row in evidence_rows(tmp_path / "out") if row["control_1"]}
     assert filled == {"holdout"}
     assert cli("experiment", "replay", "out").status == 0
+
+
+@pytest.mark.parametrize("metric", ["probability", "probability difference"])
+def test_the_margin_shrinks_with_a_probability(cli, tmp_path, metric):
+    save_model("gpt2", tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [ROUTE], scope=f'metric = "{metric}"')
+    cli(*RUN)
+    honest = evidence_rows(tmp_path / "out")
+
+    def replayed(change):
+        rows = [row | {"denoise": change(float(row["denoise"]))} for row in honest]
+        write_table(tmp_path / "out/evidence/c.csv", rows)
+        return cli("experiment", "replay", "out").status
+
+    assert replayed(lambda value: value * math.exp(0.011)) == 0  # another processor's logits
+    assert replayed(lambda value: round(value, 3)) == 0
+    assert replayed(lambda value: value + 0.005) == 1
+
+
+def test_two_likely_tokens_widen_the_margin_of_their_small_difference():
+    clean = Condition(Run.CLEAN)
+    columns = {clean: np.zeros(2), clean._replace(metric=ANSWER_PROBABILITY): np.array([0.4, 0.01])}
+    likely, unlikely = margins(Measurements("", columns, {}), clean, Metric.PROBABILITY_DIFFERENCE)
+    assert likely > 0.4 * math.expm1(0.011) and unlikely < 0.001
+
+
+@pytest.mark.parametrize(("column", "status"), [("kl_clean", 1), ("clean", 0), ("readback", 0)])
+def test_a_small_divergence_has_a_small_margin_and_a_logit_the_whole(cli, measured, column, status):
+    nudge(measured, column, 0.02)
+    assert cli("experiment", "replay", measured).status == status

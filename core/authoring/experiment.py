@@ -10,7 +10,7 @@ import numpy as np
 
 from ..claims.components import parse_component
 from ..claims.freezing import has_changed
-from ..claims.metrics import measurable_metric
+from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split, numbered_id
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import (
@@ -37,6 +37,8 @@ from .stating import about_claim
 from .usable_pairs import UsablePairs
 
 Result = tuple[Study[Any], Measurements]
+# A replay's second metric beside a probability difference, whose margin rests on both of its terms.
+ANSWER_PROBABILITY = "answer"
 
 
 def ready_architecture(
@@ -161,7 +163,8 @@ class Experiment:
             for unknown in set(wanted) - known.keys():
                 cause = f"column {quote(unknown.column)} is not a run of this claim's components"
                 raise InputError(study.claim.evidence, cause)
-            jobs.append({condition: known[condition] for condition in wanted})
+            own = {condition: known[condition] for condition in wanted}
+            jobs.append(own | _answer_probabilities(own))
         return self._tables(studies, jobs, [{} for _ in studies], frozenset(only))
 
     def _jobs(self, study: Study[Any]) -> Jobs:
@@ -275,6 +278,14 @@ class Experiment:
         }
         values = {condition: column[rows].round(6) + 0.0 for condition, column in columns.items()}
         return Measurements(f"claim {study.claim.id}", values, labels)
+
+
+def _answer_probabilities(jobs: Jobs) -> Jobs:
+    return {
+        condition._replace(metric=ANSWER_PROBABILITY): job._replace(metric=Metric.PROBABILITY)
+        for condition, job in jobs.items()
+        if job.metric is Metric.PROBABILITY_DIFFERENCE
+    }
 
 
 class Meter:

@@ -9,6 +9,7 @@ import msgspec
 
 from ..authoring.experiment import Experiment
 from ..claims.claim import Record
+from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PAIR_ID, Pair, numbered_id
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
@@ -17,8 +18,8 @@ from ..models.loading import StoredModel
 from ..models.runs import Progress
 from ..models.transcoders import Transcoders
 from ..privacy import quote, redact
+from .margins import margins
 from .outcomes import (
-    TOLERANCE,
     Difference,
     Outcome,
     ReplayStatus,
@@ -134,6 +135,7 @@ def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[in
             _sound(claim),
             fresh,
             {name: pair.id for name, pair in pairs.items() if pair.number in drawn},
+            measurable_metric(claim.study.claim.scope.metric),
         ),
     ]
     checked = sum(pair.number in drawn for pair in pairs.values())
@@ -190,16 +192,18 @@ def _other_pairs(table: Measurements, pairs: Mapping[str, Pair]) -> Iterator[Dif
 
 
 def _other_values(
-    table: Measurements, fresh: Measurements, drawn: Mapping[str, str]
+    table: Measurements, fresh: Measurements, drawn: Mapping[str, str], metric: Metric
 ) -> Iterator[Difference]:
     """`drawn` gives, for each id in the table that was measured again, the id in `fresh`."""
     fresh_rows = {name: row for row, name in enumerate(fresh.labels[PAIR_ID])}
     for condition, values in table.values.items():
+        allowed = margins(fresh, condition, metric)
         for name, value in zip(table.labels[PAIR_ID], values.tolist(), strict=True):
             if name not in drawn:
                 continue
-            measured = float(fresh[condition][fresh_rows[drawn[name]]])
-            if math.isnan(value) != math.isnan(measured) or abs(value - measured) > TOLERANCE:
+            row = fresh_rows[drawn[name]]
+            measured = float(fresh[condition][row])
+            if math.isnan(value) != math.isnan(measured) or abs(value - measured) > allowed[row]:
                 yield Difference(condition.column, redact(name), _shown(value), _shown(measured))
 
 
