@@ -40,7 +40,7 @@ def with_shares(rows, **shares):
 
 def measured_rows(pairs=80, seed=0, **shares):
     controls = {f"control_{number}": number / 200 for number in range(1, 20)}
-    return rows_with(pairs, seed, **controls | shares)
+    return rows_with(pairs, seed, **controls | {"route_natural": 0.7} | shares)
 
 
 def changed(struct, **fields):

@@ -345,3 +345,10 @@ def test_an_effect_that_may_be_luck_is_inconclusive():
 def test_a_claim_with_no_doses_is_untested():
     rows = without(measured_rows(), "dose_0.25", "dose_0.5", "dose_0.75")
     assert "the dose curve" in unmet(passport_of(rows), "untested")
+
+
+def test_a_route_whose_natural_use_was_not_measured_is_not_stable():
+    rows = without(measured_rows(), "route_natural")
+    passport = passport_of(rows)
+    assert (passport.level, unmet(passport, "untested")) == (SLICE, {"route in natural use"})
+    assert passport_of(rows, changed(CLAIM, receivers=("logits",))).level == STABLE

@@ -106,6 +106,11 @@ class RouteFigures(Grading[RouteClaim]):
             return True
         return bool(self.route.receivers) and Run.READBACK in self.table
 
+    @property
+    def lacks_natural_use(self) -> bool:
+        """With the logits as its only receiver, a route alone is already in natural use."""
+        return bool(self.route.receivers) and Run.ROUTE_NATURAL not in self.values
+
     @cached_property
     def leads_over_controls(self) -> Estimates:
         """With the claim's sign, on the pairs on which the controls were run."""

@@ -15,6 +15,7 @@ from .features import really_written, shown_by_whole_blocks
 from .figures import LOSS_RUNS, RIVAL_MARGIN, RouteFigures
 
 _HALF_DOSE = Condition(Run.DOSE, 0.5).column
+_NATURAL_USE = "route in natural use"
 
 
 def contribution(figures: RouteFigures) -> Iterator[Criterion]:
@@ -67,7 +68,7 @@ def route(figures: RouteFigures) -> Iterator[Criterion]:
         # Readback alone can pass a path that is cancelled, if a trace of its signal is left.
         yield compared(
             stamp,
-            "route in natural use",
+            _NATURAL_USE,
             figures.signed(Run.ROUTE_NATURAL),
             at_least(thresholds.MIN_EFFECT),
             "What the prompts themselves send these receivers does little: the patch wakes a path that is not in use.",
@@ -213,6 +214,15 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
         "The baselines disagree: repeat with a corruption that removes the cue without reversing the answer.",
         "Noise, and ablate to the mean and to zero (`noise`, `ablate_mean`, `ablate_zero`).",
     )
+    if figures.lacks_natural_use:
+        # Tables from other tools seldom have this run, so a slice does not wait for it.
+        yield compared(
+            stamp,
+            _NATURAL_USE,
+            None,
+            at_least(thresholds.MIN_EFFECT),
+            "Give the receivers their input from the other prompt (`route_natural`).",
+        )
     yield criteria.least_margin(_margins(figures))
     yield from _agreement(figures)
 
