@@ -7,6 +7,7 @@ import pytest
 from circuit_review.core.claims.circuit import Circuit, Edge
 from circuit_review.core.claims.claim import Baseline
 from circuit_review.core.claims.components import EMBEDDING, LOGITS, Component, Kind, ModelShape
+from circuit_review.core.protocols.circuit.variants import shuffles
 from circuit_review.core.protocols.registry import grade_evidence
 
 from .circuit_tables import CIRCUIT, circuit_rows
@@ -151,3 +152,30 @@ def test_the_figures_are_charted_with_each_group_and_the_size_curve():
 def test_a_circuit_that_was_not_held_out_is_graded_a_slice():
     passport = passport_of([row | {"split": "discovery"} for row in circuit_rows()], CIRCUIT)
     assert passport.grade == SLICE
+
+
+def with_tied_shuffles(members, numbers):
+    tied = {f"shuffle_{number}" for number in numbers}
+    rows = [row | dict.fromkeys(tied, row["circuit"]) for row in circuit_rows()]
+    claim = changed(CIRCUIT, groups={"early": members[:1], "late": members[1:]})
+    return passport_of(rows, claim, changed(RECORD, shape=ModelShape(12, 4)))
+
+
+@pytest.mark.parametrize("members", [("mlp.1", "mlp.5"), ("mlp.1", "5.0", "5.1", "5.2", "5.3")])
+def test_a_circuit_that_no_shuffle_moves_is_untested_and_says_why(members):
+    passport = with_tied_shuffles(members, range(1, 20))
+    assert (passport.level, passport.stamps["rivals"]) == (CONTRIBUTOR, "untested")
+    (note,) = passport.notes
+    assert "cannot be tested against shuffles" in note
+
+
+def test_a_shuffle_in_which_the_circuits_heads_trade_places_is_no_rival():
+    members = ("5.1", "5.2")
+    circuit = study_of(changed(CIRCUIT, groups={"early": members[:1], "late": members[1:]})).circuit
+    heads = [
+        {each.head for each in drawn.components} for drawn in shuffles(circuit, ModelShape(12, 4))
+    ]
+    same = {number for number, each in enumerate(heads, 1) if each == {1, 2}}
+    assert same and with_tied_shuffles(members, same).level == STABLE
+    other = min(set(range(1, 20)) - same)
+    assert with_tied_shuffles(members, {other}).stamps["rivals"] == "failed"

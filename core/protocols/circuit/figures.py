@@ -9,14 +9,15 @@ from ...claims.components import ModelShape
 from ...evidence.measurements import Condition, Floats, Run
 from ...evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
 from .. import thresholds
-from ..criteria import controls_of, estimates_on
+from ..criteria import controls_are_complete, controls_of, estimates_on
 from ..grading import Grading
 from ..passport import Lineup
-from .variants import groups_of
+from .variants import groups_of, is_same, shuffles
 
 FAITHFULNESS, KNOCKOUT_LOSS = "faithfulness", "knockout_loss"
 BY_BASELINE = {baseline: f"{FAITHFULNESS}_{baseline}" for baseline in Baseline}
 _ROUNDING = 1e-4  # of the gap
+_NEARLY_EQUAL = 0.05  # in the metric's units, and well past any rounding
 _RUNS = {
     Baseline.RESAMPLE: (Run.CIRCUIT, Run.EMPTY),
     Baseline.MEAN: (Run.CIRCUIT_MEAN, Run.EMPTY_MEAN),
@@ -110,13 +111,32 @@ class CircuitFigures(Grading[CircuitClaim]):
             zip(sizes, counts if len(counts) == len(sizes) else [None] * len(sizes), strict=True)
         )
 
+    @cached_property
+    def other_circuits(self) -> tuple[list[int], list[Floats]]:
+        """The shuffles' rows and values, less any shuffle that is the circuit itself."""
+        rows, columns = controls_of(self.table, Run.SHUFFLE)
+        run, circuit = _RUNS[self.claim.baseline][0], self.study.circuit
+        is_drawn = controls_are_complete(self.record, self.table, Run.SHUFFLE)
+        if not is_drawn or run not in self.table or self.shape is None:
+            return rows, columns
+        distances = np.abs(np.array(columns) - self.table[run][rows]).max(axis=1)
+        if distances.min() > _NEARLY_EQUAL:  # which spares drawing them again
+            return rows, columns
+        drawn = zip(columns, shuffles(circuit, self.shape), strict=True)
+        return rows, [column for column, shuffled in drawn if not is_same(circuit, shuffled)]
+
+    @property
+    def cannot_be_shuffled(self) -> bool:
+        rows, others = self.other_circuits
+        return bool(rows) and not others
+
     def lineup(self) -> Lineup | None:
-        rows, shuffles = controls_of(self.table, Run.SHUFFLE)
+        rows, others = self.other_circuits
         run = _RUNS[self.claim.baseline][0]
-        if not shuffles or run not in self.table:
+        if not others or run not in self.table:
             return None
         found = []
-        for values in (self.table[run][rows], *shuffles):
+        for values in (self.table[run][rows], *others):
             ratio = self._faithfulness(values, self.claim.baseline, rows)
             if ratio is None or ratio.denominator is None:
                 return None
@@ -135,12 +155,12 @@ class CircuitFigures(Grading[CircuitClaim]):
 
     def leads_over_shuffles(self) -> Estimates:
         """Each shuffle's distance from 1 less the circuit's, on whichever side of 1 the circuit truly lies."""
-        rows, shuffles = controls_of(self.table, Run.SHUFFLE)
+        rows, others = self.other_circuits
         clean = self.table[Run.CLEAN][rows]
         own, empty = (self.table[run][rows] for run in _RUNS[self.claim.baseline])
         span = clean - empty
         leads = {}
-        for number, shuffle in enumerate(shuffles):
+        for number, shuffle in enumerate(others):
             side = np.sign((shuffle - clean).mean() * span.mean())
             distance = side * (shuffle - clean)
             leads[f"{number}, if under 1"] = Ratio(distance - (clean - own), span)

@@ -140,6 +140,11 @@ class CircuitGrading(CircuitFigures):
         lead = self.lead_over_shuffles
         if lead is not None and lead <= 0:
             yield "It is no better than a shuffle: the same wiring on other heads comes as near to the whole model."
+        if self.cannot_be_shuffled:
+            yield (
+                "It cannot be tested against shuffles, so it is at most a local causal contributor. "
+                "A shuffle moves heads within their layer, and it has only blocks or whole layers."
+            )
         if self._is_faithful():
             yield from self._padding_notes()
             yield from self._backup_notes()

@@ -10,6 +10,9 @@ from ..passport import Criterion, Stamp
 from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
 
 _AUDIT = "Measure the circuit with `audit` or `experiment run`."
+_CLAIM_A_ROUTE = (
+    "Claim these parts as the candidate of a route, whose controls come from other layers."
+)
 _NEAR_ONE = at_most(thresholds.MAX_FAITHFULNESS_ERROR)
 
 
@@ -56,7 +59,8 @@ def rivals(figures: CircuitFigures) -> Iterator[Criterion]:
     if lead is not None and lead > 0 and not figures.has_drawn_controls():
         lead = None  # shuffles that an author chose can count against a circuit, but not for it
     advice = "The same wiring on other heads does as well, so these heads are not special."
-    yield compared(Stamp.RIVALS, "lead over every shuffle", lead, ABOVE_ZERO, advice, _AUDIT)
+    measure = _CLAIM_A_ROUTE if figures.cannot_be_shuffled else _AUDIT
+    yield compared(Stamp.RIVALS, "lead over every shuffle", lead, ABOVE_ZERO, advice, measure)
 
 
 def stability(figures: CircuitFigures) -> Iterator[Criterion]:

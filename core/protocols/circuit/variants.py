@@ -57,6 +57,13 @@ def shuffles(circuit: Circuit, shape: ModelShape) -> list[Circuit]:
     return found
 
 
+def is_same(circuit: Circuit, shuffled: Circuit) -> bool:
+    """Blocks stay where they are, and a circuit's heads may only trade places with one another."""
+    if circuit.groups:
+        return set(circuit.components) == set(shuffled.components)
+    return set(circuit.live_edges) == set(shuffled.edges)
+
+
 def _derangement(size: int, chance: random.Random) -> list[int]:
     while True:
         order = chance.sample(range(size), size)
