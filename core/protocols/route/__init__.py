@@ -16,7 +16,7 @@ from ..passport import Passport
 from ..protocol import Jobs, Protocol, Read, Study, Values
 from .grading import RouteGrading
 from .parts import Route, features_of, route_circuit
-from .runs import route_jobs, strongest_control
+from .runs import repeated_controls, route_jobs, strongest_control
 
 _COMPONENTS = "components"  # a kind of node in a drawing
 
@@ -60,11 +60,9 @@ class RouteProtocol(Protocol[RouteClaim]):
     def survey(
         self, study: Study[RouteClaim], graded: Sequence[int], measure: Callable[[Jobs], Values]
     ) -> Record:
-        if study.claim.rival:
-            return study.record
-        return msgspec.structs.replace(
-            study.record, stand_in=strongest_control(study, graded, measure)
-        )
+        stand_in = () if study.claim.rival else strongest_control(study, graded, measure)
+        remarks = (*study.record.remarks, *repeated_controls(study))
+        return msgspec.structs.replace(study.record, stand_in=stand_in, remarks=remarks)
 
     def jobs(self, study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
         return route_jobs(study, graded)

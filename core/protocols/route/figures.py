@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...claims.claim import Direction, Effect, RouteClaim
+from ...claims.components import Component
 from ...claims.metrics import Metric, known_metric
 from ...claims.prompts import Split
 from ...evidence.measurements import Condition, Floats, Measurements, Run
@@ -27,6 +28,7 @@ _MIRRORED_RUNS = (
     Run.RIVAL,
     Run.JOINT,
 )
+_IDLE_SHARE = 0.1  # of what each member would do if all did alike
 RIVAL_MARGIN, INTERACTION, BASELINE_SPREAD = "rival_margin", "interaction", "baseline_spread"
 
 
@@ -121,6 +123,21 @@ class RouteFigures(Grading[RouteClaim]):
             for number, control in enumerate(controls)
         }
         return estimates_on(self.table, rows, leads)
+
+    def idle_members(self) -> list[Component]:
+        """Those without which the candidate's patch moves each pair as it did."""
+        rows, without = controls_of(self.table, Run.CIRCUIT_WITHOUT)
+        members = self.route.members
+        has_effect = (self.signed(self.main_figure) or 0) >= thresholds.MIN_EFFECT
+        if not without or len(without) != len(members) or not has_effect:
+            return []
+        whole = self.changes[self.main_figure][rows]
+        least = _IDLE_SHARE * np.abs(whole).mean() / len(members)
+        return [
+            member
+            for member, values in zip(members, without, strict=True)
+            if np.abs(whole - self.moved(values, rows)).mean() < least
+        ]
 
     def dose_steps(self) -> list[Floats]:
         """Per pair, what each larger dose adds to the one before."""

@@ -147,6 +147,9 @@ class RouteGrading(RouteFigures):
                 f"Blocking the receivers leaves {blocked:.2f}, yet blocking every later head leaves {everything:.2f}. "
                 "So the route passes partly because heads left unblocked cancel a direct path."
             )
+        idle = " ".join(map(str, self.idle_members()))
+        if idle:
+            yield f"It is padded: the candidate does as well without any one of {idle}."
         if self.record.stand_in:
             names = " ".join(map(redact, self.record.stand_in))
             yield f"No rival was named, so the strongest drawn control stands in: {names}."

@@ -78,6 +78,12 @@ class Route(NamedTuple):
         """Of the candidate."""
         return features_of(self.candidate)
 
+    @property
+    def members(self) -> Components:
+        """The candidate's heads and blocks, in the claim's order."""
+        nodes = (each.node for each in self.candidate if each.kind in (Kind.HEAD, Kind.MLP))
+        return tuple(dict.fromkeys(nodes))
+
     def check(self, shape: ModelShape | None) -> None:
         for component in (*self.candidate, *self.rival):
             if component.kind in (Kind.EMBEDDING, Kind.LOGITS) or component.input:
@@ -149,7 +155,8 @@ class Route(NamedTuple):
     def controls(self, shape: ModelShape, opponents: Components = ()) -> list[Components]:
         """Candidates of the same size and kinds, from the same or nearby layers. None where the model has too few.
 
-        A feature is swapped for one of the `opponents` at its position.
+        A feature is swapped for one of the `opponents` at its position. A small pool is repeated
+        and not widened, since an earlier step of a true route does as well as its candidate.
         """
         nodes = sorted({each.node for each in self.candidate})
         taken = {*nodes, *(each.node for each in self.receivers)}

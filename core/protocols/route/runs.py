@@ -1,6 +1,7 @@
 """The run behind each column of a route's table."""
 
-from collections.abc import Callable, Sequence
+import random
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -20,10 +21,13 @@ from ...models.runs import (
     Source,
     Written,
 )
+from ...wording import counted
+from .. import thresholds
 from ..protocol import Jobs, Study, Values, control_sample
 from .parts import Components, Route, at_position
 
 SECOND_METRIC = "kl"
+_PADDING_PAIRS = 8  # an idle member moves no pair, so a few show it
 
 
 def route_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
@@ -39,7 +43,7 @@ def route_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
     if metric is not Metric.KL_DIVERGENCE:
         for condition, run in runs.items():
             jobs[condition._replace(metric=SECOND_METRIC)] = Job(run, Metric.KL_DIVERGENCE)
-    return jobs | _control_jobs(study, graded)
+    return jobs | _control_jobs(study, graded) | _padding_jobs(study, graded)
 
 
 def strongest_control(
@@ -65,6 +69,17 @@ def strongest_control(
     )
 
 
+def repeated_controls(study: Study[RouteClaim]) -> Iterator[str]:
+    """A remark, if there are too few to go round."""
+    controls = _controls(study)
+    distinct = len(set(map(frozenset, controls)))
+    if distinct < len(controls):
+        yield (
+            f"The nearest layers hold only {counted(distinct, 'other candidate')} of this kind, "
+            f"so the {len(controls)} controls repeat, and beating them shows less."
+        )
+
+
 def _controls(study: Study[RouteClaim]) -> list[Components]:
     opponents = at_position(study.record.opponents, study.claim)
     return Route.of(study).controls(study.record.shape, opponents) if study.record.shape else []
@@ -76,6 +91,21 @@ def _control_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
         Condition(Run.CONTROL, number): Job(_patching(study.claim, control), metric, sample)
         for number, control in enumerate(_controls(study), 1)
     }
+
+
+def _padding_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
+    """The candidate without each of its heads and blocks, if it could be a slice."""
+    route, metric = Route.of(study), measurable_metric(study.claim.scope.metric)
+    is_small = 1 < len(route.members) <= route.candidate_cap(study.record.shape)
+    if not is_small or len(graded) < thresholds.SLICE_PAIRS:
+        return {}
+    sample = frozenset(random.Random(0).sample(sorted(control_sample(graded)), _PADDING_PAIRS))
+    jobs = {}
+    for number, member in enumerate(route.members, 1):
+        others = tuple(each for each in route.candidate if each.node != member)
+        run = _patching(study.claim, others)
+        jobs[Condition(Run.CIRCUIT_WITHOUT, number)] = Job(run, metric, sample)
+    return jobs
 
 
 def _start(claim: RouteClaim) -> Source:

@@ -1,0 +1,48 @@
+"""What a run says of a route: idle members, and controls that repeat."""
+
+import pytest
+
+from circuit_review import measure
+
+from . import planted
+from .models import RUN, word_tokenizer, write_experiment
+
+
+def notes_of(candidate, **keys):
+    claim = {"candidate": candidate, "receivers": ["2.2<v>"], **keys}
+    model = planted.one_route().model.eval()
+    found = measure(claim, planted.cued_pairs(20), model, tokenizer=word_tokenizer())
+    return " ".join(found.passport.notes)
+
+
+@pytest.mark.parametrize("direction", ["denoise", "noise"])
+def test_idle_members_of_a_candidate_are_named(direction):
+    notes = notes_of(["0.1", "0.2", "1.0", "mlp.1"], direction=direction)
+    assert "It is padded" in notes and "without any one of 0.2 1.0 mlp.1." in notes
+
+
+@pytest.mark.parametrize("candidate", [["0.1"], ["0.2", "1.0"]], ids=["exact", "all idle"])
+def test_a_candidate_with_no_member_to_spare_or_no_effect_is_not_padded(candidate):
+    assert "padded" not in notes_of(candidate)
+
+
+def test_members_that_each_add_a_part_are_not_padding():
+    model = planted.one_route()
+    model.fetch("1.0", planted.FIRST, 0.2)
+    claim = {"candidate": ["0.1", "1.0"], "receivers": ["2.2<v>"]}
+    found = measure(claim, planted.cued_pairs(20), model.model.eval(), tokenizer=word_tokenizer())
+    assert "padded" not in " ".join(found.passport.notes)
+
+
+def test_controls_that_must_repeat_are_counted():
+    assert "only 3 other candidates" in notes_of(["0.1"])
+    assert "controls repeat" not in notes_of(["0.1", "1.0", "3.0"])
+
+
+def test_a_padded_claim_is_packed_and_replayed(cli, tmp_path):
+    planted.one_route().save(tmp_path / "tiny")
+    claim = {"id": "c", "candidate": ["0.1", "0.2"], "receivers": ["2.2<v>"]}
+    write_experiment(tmp_path, "tiny", [claim], planted.cued_pairs(20))
+    assert cli(*RUN).status == 0
+    assert "It is padded" in cli("passport", "out").out
+    assert cli("experiment", "replay", "out", "--sample", 5).status == 0
