@@ -306,6 +306,17 @@ def test_the_margin_shrinks_with_a_probability(cli, tmp_path, metric):
     assert replayed(lambda value: value + 0.005) == 1
 
 
+def test_a_small_mismatch_in_a_probability_outlives_an_edit_elsewhere(cli, tmp_path):
+    save_model("gpt2", tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [ROUTE], scope='metric = "probability"')
+    cli(*RUN)
+    nudge(tmp_path / "out", by=0.005)
+    assert cli("experiment", "replay", "out").status == 1
+    nudge(tmp_path / "out", "ablate_mean", by=1e-6, row=0)
+    status = cli("passport", "out", "--row", "c", "--format", "json").json["evidence_status"]
+    assert "failed" in status
+
+
 def test_two_likely_tokens_widen_the_margin_of_their_small_difference():
     clean = Condition(Run.CLEAN)
     columns = {clean: np.zeros(2), clean._replace(metric=ANSWER_PROBABILITY): np.array([0.4, 0.01])}

@@ -139,7 +139,10 @@ def _still_records(
         )
         if not is_there or not isinstance(each.measured, float):
             continue
-        if abs(columns[each.column][rows[each.pair]] - each.measured) > TOLERANCE:
+        margin = TOLERANCE
+        if isinstance(each.recorded, float):  # a probability's own margin is far smaller
+            margin = min(margin, abs(each.recorded - each.measured) / 2)
+        if abs(columns[each.column][rows[each.pair]] - each.measured) > margin:
             return True
     return False
 
