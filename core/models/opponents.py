@@ -102,7 +102,9 @@ class _Scan:
         """By position, one number for each feature. The encoder passes through memory in pieces."""
         if layer not in self._scores:
             inputs = self._inputs(layer)
-            scores = {each: torch.zeros(self._transcoders.count(layer)) for each in inputs}
+            scores = {
+                each: torch.zeros(self._transcoders.count(layer), device="cpu") for each in inputs
+            }
             device = self._architecture.unembedding.device
             for first, encoder in self._transcoders.whole_encoder(layer, device):
                 for position, sides in inputs.items():
