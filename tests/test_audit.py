@@ -35,6 +35,18 @@ def test_the_true_circuit_carries_the_task_and_nothing_is_written(audit, tmp_pat
     assert {path.name for path in tmp_path.iterdir()} == {"tiny", "pairs.jsonl", "c.csv"}
 
 
+def test_the_claim_can_be_worded_as_its_paper_words_it(cli, audit):
+    audit("--wording", "Two heads relay the cue.", "--limits", "One template.", "--out", "out")
+    claim = cli("passport", "out", "--row", "c", "--format", "json").json["claim"]
+    assert (claim["wording"], claim["limits"]) == ("Two heads relay the cue.", "One template.")
+
+
+def test_on_a_terminal_the_verdict_comes_last_too(audit, monkeypatch):
+    assert audit().out.count("carries the task") == 1
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert "carries the task" in "\n".join(audit().out.splitlines()[-15:])
+
+
 def test_a_circuit_that_does_nothing_is_not_supported(audit):
     done = audit(circuit=planted.ONE_ROUTE_EDGES.replace("h2", "h3").replace("h1", "h0"))
     assert done.status == 1 and "Not supported: the effect is absent" in done.out

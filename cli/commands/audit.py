@@ -1,15 +1,18 @@
 """`circuit-review audit`"""
 
 import argparse
+import sys
 
 from circuit_review.core.claims.claim import Baseline
 from circuit_review.core.claims.metrics import Metric
 from circuit_review.core.claims.prompts import Split
 from circuit_review.core.library.checking import check
 from circuit_review.core.library.measuring import audit
+from circuit_review.tui.views.lines import heading
+from circuit_review.tui.views.passport import verdict_lines
 
 from ..arguments import Arguments, Parser, at_least_one
-from ..output import complain
+from ..output import complain, page_width, show
 from ..progress import model_progress
 from .passport import print_passport
 
@@ -46,6 +49,8 @@ def parser() -> Parser:
         "--revision", default="", metavar="COMMIT", help="of a hub model (default: its latest)"
     )
     parser.add_argument("--behaviour", metavar="TEXT", help="the task, in your own words")
+    parser.add_argument("--wording", metavar="TEXT", help="the claim, as the paper states it")
+    parser.add_argument("--limits", metavar="TEXT", help="what the claim does not cover")
     parser.add_argument("--no-bos", action="store_true", help="prepend no beginning-of-text token")
     parser.add_argument(
         "--column",
@@ -82,6 +87,8 @@ def run(arguments: Arguments) -> int:
             arguments.pairs,
             baseline=arguments.baseline,
             top=arguments.top,
+            wording=arguments.wording,
+            limits=arguments.limits,
             out=arguments.out,
             resume=True,
             device=arguments.device,
@@ -92,6 +99,9 @@ def run(arguments: Arguments) -> int:
     if arguments.holdout and any(pair.split is Split.DISCOVERY for pair in measured.prompts.pairs):
         complain("--holdout is not applied to the pairs that the file marks as train or discovery")
     print_passport(measured.claim.id, measured.passport, arguments.format)
+    if arguments.format == "text" and sys.stdout.isatty():  # its start has scrolled away
+        width = page_width()
+        show([heading("Verdict", width), *verdict_lines(measured.passport, width)])
     if arguments.out is None:
         return int(measured.passport.support.is_refuted)
     review = check(arguments.out, cache=False)

@@ -53,7 +53,7 @@ def prompts_from(given: Any, scope: Scope) -> PromptSet:
     return read_prompts("\n".join(lines).encode(), "the prompts", scope)
 
 
-def audit_claim(path: str, baseline: str | None, top: int | None) -> tuple[Json, str]:
+def audit_claim(path: str, top: int | None, **overrides: str | None) -> tuple[Json, str]:
     """The claim that a circuit file makes, and its grain. A file that only scores edges claims its top 1%."""
     claim: Json = {"id": id_from_path(path) or "circuit"}
     if path.lower().endswith(".toml"):
@@ -66,4 +66,5 @@ def audit_claim(path: str, baseline: str | None, top: int | None) -> tuple[Json,
         count = len(circuit.components) if circuit.groups else top or len(circuit.edges)
         wording = f"{'The top-scored' if top else 'These'} {count:,} {grain} carry the task."
         stated = {"wording": wording, "circuit": os.path.join(".", path), "top": top}
-    return claim | stated | ({"baseline": baseline} if baseline else {}), grain
+    given = {key: text for key, text in overrides.items() if text}
+    return claim | stated | given, grain

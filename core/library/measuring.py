@@ -93,6 +93,8 @@ def audit(
     *,
     baseline: str | None = None,
     top: int | None = None,
+    wording: str | None = None,
+    limits: str | None = None,
     out: Path | None = None,
     resume: bool = False,
     tokenizer: Any = None,
@@ -102,7 +104,9 @@ def audit(
     **scope: Any,
 ) -> Measured:
     """Test the claim that a circuit file carries the task that some prompts pose. With `out`, also pack a bundle."""
-    claim, grain = audit_claim(path_text(circuit, "circuit"), baseline, top)
+    claim, grain = audit_claim(
+        path_text(circuit, "circuit"), top, baseline=baseline, wording=wording, limits=limits
+    )
     # The makers of these files prepend the beginning-of-text token.
     scope = {
         "behaviour": "giving each prompt's answer",

@@ -32,13 +32,17 @@ _OBSTACLES_SHOWN = 3
 
 
 def passport_lines(passport: Passport, width: int) -> list[Line]:
-    notes = facts((("note", note) for note in passport.notes), width, _LABEL)
-    details = [
+    return [
+        *verdict_lines(passport, width),
         *evidence_lines(passport, width),
         *_stamps(passport, width),
         *_scope(passport.claim, width),
     ]
-    return [*_summary(passport, width), *notes, *details]
+
+
+def verdict_lines(passport: Passport, width: int) -> list[Line]:
+    notes = facts((("note", note) for note in passport.notes), width, _LABEL)
+    return [*_summary(passport, width), *notes]
 
 
 def ladder(level: Level, label: str, width: int) -> list[Line]:
