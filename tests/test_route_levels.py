@@ -254,6 +254,13 @@ def test_a_figure_that_barely_passes_is_a_slice_and_not_stable():
         row["route_blocked"] += chance.gauss(0, 0.15)
     passport = passport_of(rows)
     assert (passport.level, unmet(passport)) == (SLICE, {MARGIN})
+    assert passport.doubt.startswith("What goes round the route is so near its threshold")
+
+
+def test_a_template_without_the_effect_is_noted_but_not_named():
+    passport = passport_of(where("template", "t0", measured_rows(pairs=160), denoise=0))
+    assert "On 1 of the 4 templates, less than a third of the effect shows." in passport.notes
+    assert "templates" not in " ".join(passport_of(measured_rows(pairs=160)).notes)
 
 
 def test_suppression_is_graded_on_its_own_sign():
@@ -265,6 +272,7 @@ def test_suppression_is_graded_on_its_own_sign():
             row[run] = 2 * start - row[run]
     passport = passport_of(rows, suppressing)
     assert passport.level == STABLE and passport.headline["effect"] == pytest.approx(-0.8, abs=0.03)
+    assert "takes away 80%" in passport.sentence and "-" not in passport.sentence
     assert passport_of(rows).support == "opposite"
     assert passport_of(measured_rows(), suppressing).support == "opposite"
 

@@ -1,7 +1,7 @@
 """The tests that every kind of claim must pass."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import msgspec
 import numpy as np
@@ -161,16 +161,36 @@ def stability_criteria(
     yield required(Stamp.STABILITY, "the claim", "was frozen before the run", standing, advice)
 
 
-def least_margin(margins: Sequence[Estimates]) -> Criterion:
+def positive_pairs(shares: Floats | None, advice: str, measure: str) -> Criterion:
+    """`shares` are the held-out pairs' effects, with the claim's sign."""
+    least = thresholds.MIN_POSITIVE_SHARE
+    positive = None if shares is None else float((shares > 0).mean())
+    criterion = compared(
+        Stamp.STABILITY, "held-out pairs positive", positive, at_least(least), advice, measure
+    )
+    if shares is None:
+        return criterion
+    failure = f"only {(shares > 0).sum():,} of {len(shares):,} held-out pairs show the effect, and {least:.0%} must"
+    return msgspec.structs.replace(criterion, failure=failure)
+
+
+def least_margin(margins: tuple[Estimates, Estimates] | None) -> Criterion:
     """A slice's tests again, each at the worse end of its 99% interval, so that luck cannot pass them.
 
-    Each figure of `margins` is above 0 where its test is passed.
+    Each figure is above 0 where its test is passed. The first are named for the reader; the second are
+    the leads over the controls.
     """
-    intervals = [each.strict_interval(name) for each in margins for name in each.ratios]
-    low_ends = [interval[0] for interval in intervals if interval]
-    least = min(low_ends) if low_ends and all(intervals) else None
+    intervals = []
+    if margins:
+        own, leads = margins
+        intervals += [(own.strict_interval(name), name) for name in own.ratios]
+        intervals += [
+            (leads.strict_interval(name), "the lead over a control") for name in leads.ratios
+        ]
+    low_ends = [(interval[0], name) for interval, name in intervals if interval]
+    least, name = min(low_ends) if low_ends and len(low_ends) == len(intervals) else (None, "")
     criterion = compared(Stamp.STABILITY, "least margin, low end", least, ABOVE_ZERO, _MORE_PAIRS)
-    failure = "a figure is so near its threshold that other pairs could fail it"
+    failure = f"{name} is so near its threshold that other pairs could fail it"
     return msgspec.structs.replace(criterion, failure=failure)
 
 

@@ -220,31 +220,36 @@ class Grading(Generic[Kind]):
 
     def _shared_notes(self, splits: dict[Split, SplitResult], grouped: int) -> Iterator[str]:
         labels = self.table.labels
-        if len(splits) > 1:
-            # Only held-out pairs can be graded stable, so that difference is no disagreement.
-            ranks = {
-                min(level_rank(each.grade), level_rank(Level.SLICE)) for each in splits.values()
-            }
-            if len(ranks) > 1:
-                found, tested = splits[Split.DISCOVERY].grade, splits[Split.HOLDOUT].grade
-                yield f"The splits disagree: the discovery pairs grade as {found}, and the held-out pairs as {tested}."
+        if len({each.shared_grade for each in splits.values()}) > 1:
+            found, tested = splits[Split.DISCOVERY], splits[Split.HOLDOUT]
+            yield (
+                f"The splits disagree: the discovery pairs grade as {found.shared_grade}, "
+                f"and the held-out pairs as {tested.shared_grade}."
+            )
         if SPLIT not in labels:
             yield "There is no `split` column, so every pair counts as discovery."
         if self.table.distinct_pairs < len(self.table):
             yield f"The {len(self.table):,} rows hold {self.table.distinct_pairs:,} distinct pairs; repeats count once."
-        if self._rests_on_one_template():
-            yield "The result rests on one template: without its pairs, less than a third of the effect is left."
+        yield from self._template_notes()
         unused = len(labels.keys() - {PAIR_ID, SPLIT, DIRECTION_LABEL, "index"}) - grouped
         if unused > 0:
             yield f"Columns that are neither runs nor groups, and were not used: {unused}."
 
-    def _rests_on_one_template(self) -> bool:
+    def _template_notes(self) -> Iterator[str]:
+        """They name no template, since notes go into receipts and a label may be private."""
         templates = rows_by_label(self.table.labels.get("template", ()))
         whole = self.sign * self.values.get(self.main_figure, 0)
         if not 1 < len(templates) <= _MOST_GROUPS or whole < thresholds.MIN_EFFECT:
-            return False
+            return
+
+        def effect(rows: list[int]) -> float:
+            return self.sign * self.estimates.among(rows).get(self.main_figure, 0)
+
         everyone = np.arange(len(self.table))
-        others = (
-            self.estimates.among(np.delete(everyone, rows).tolist()) for rows in templates.values()
-        )
-        return any(self.sign * figures.get(self.main_figure, 0) < whole / 3 for figures in others)
+        others = [np.delete(everyone, rows).tolist() for rows in templates.values()]
+        sizable = [rows for rows in templates.values() if len(rows) >= thresholds.CONTRIBUTOR_PAIRS]
+        weak = sum(effect(rows) < whole / 3 for rows in sizable)
+        if any(effect(rows) < whole / 3 for rows in others):
+            yield "The result rests on one template: without its pairs, less than a third of the effect is left."
+        elif weak:
+            yield f"On {weak} of the {len(templates)} templates, less than a third of the effect shows."

@@ -148,6 +148,11 @@ class SplitResult(msgspec.Struct, frozen=True):
     grade: Level
     figures: dict[str, float]
 
+    @property
+    def shared_grade(self) -> Level:
+        """At most a slice: only held-out pairs can be graded stable, so that difference is no disagreement."""
+        return min(self.grade, Level.SLICE, key=level_rank)
+
 
 class Passport(msgspec.Struct, frozen=True, kw_only=True):
     sentence: str  # what the evidence shows, in plain words

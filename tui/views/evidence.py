@@ -91,7 +91,7 @@ def _splits(passport: Passport, width: int) -> Iterator[Line]:
             yield line(
                 fit(label, _LABEL), *(fit(_signed(each.figures[name]), 26) for each in results)
             )
-    yield line(fit("by the figures alone", _LABEL), *(fit(each.grade, 26) for each in results))
+    yield line(fit("effects enough for", _LABEL), *(fit(each.shared_grade, 26) for each in results))
 
 
 def _groups(passport: Passport, width: int) -> Iterator[Line]:

@@ -84,26 +84,25 @@ def stability(figures: CircuitFigures) -> Iterator[Criterion]:
         advice = "Most corrupt prompts are their own mean. Add more of each template and length."
         yield required(stamp, "the mean", "is a second baseline", None, advice)
     is_tested = figures.split is Split.HOLDOUT and FAITHFULNESS in figures.values
-    yield compared(
-        stamp,
-        "held-out pairs positive",
-        (figures.estimates.shares(FAITHFULNESS) > 0).mean() if is_tested else None,
-        at_least(thresholds.MIN_POSITIVE_SHARE),
+    yield criteria.positive_pairs(
+        figures.estimates.shares(FAITHFULNESS) if is_tested else None,
         "The circuit works on some pairs only: narrow the scope to them, and hold out new ones.",
         "Measure a holdout split of new templates.",
     )
     yield criteria.least_margin(_margins(figures))
 
 
-def _margins(figures: CircuitFigures) -> list[Estimates]:
+def _margins(figures: CircuitFigures) -> tuple[Estimates, Estimates] | None:
     ratios = figures.estimates.ratios
     if FAITHFULNESS not in ratios or KNOCKOUT_LOSS not in ratios:
-        return []
+        return None
     (kept, span), lost = ratios[FAITHFULNESS], ratios[KNOCKOUT_LOSS].numerator
     assert span is not None
     margins = {
-        "low": Ratio(kept - (1 - thresholds.MAX_FAITHFULNESS_ERROR) * span, span),
-        "high": Ratio((1 + thresholds.MAX_FAITHFULNESS_ERROR) * span - kept, span),
-        "knockout": Ratio(lost - thresholds.MIN_KNOCKOUT_LOSS * figures.gap, figures.gap),
+        "the faithfulness": Ratio(kept - (1 - thresholds.MAX_FAITHFULNESS_ERROR) * span, span),
+        "the overshoot in faithfulness": Ratio(
+            (1 + thresholds.MAX_FAITHFULNESS_ERROR) * span - kept, span
+        ),
+        "the knockout loss": Ratio(lost - thresholds.MIN_KNOCKOUT_LOSS * figures.gap, figures.gap),
     }
-    return [Estimates(margins, figures.table.clusters), figures.leads_over_shuffles()]
+    return Estimates(margins, figures.table.clusters), figures.leads_over_shuffles()

@@ -33,6 +33,10 @@ CHARTS = {
     },
     "The rival": {"rival alone": Run.RIVAL, "with the candidate": Run.JOINT},
 }
+_VERBS = {  # for a candidate that helps the answer, and for one that works against it
+    Run.DENOISE: ("denoising", "restores", "takes away"),
+    Run.NOISE: ("noising", "loses", "gains"),
+}
 
 
 def route_charts(figures: dict[str, float]) -> Iterator[Chart]:
@@ -92,16 +96,16 @@ class RouteGrading(RouteFigures):
         }
 
     def finding(self, level: Level) -> str:
-        phrases = {Run.DENOISE: "denoising the candidate restores", Run.NOISE: "noising it loses"}
-        if Run.DENOISE not in self.values:
-            phrases = {Run.NOISE: "noising the candidate loses"}
-        said = " and ".join(
-            f"{words} {self.values[run]:z.0%}"
-            for run, words in phrases.items()
-            if run in self.values
-        )
-        sentence = f"{said.capitalize()} of the gap between the clean and corrupt prompts."
-        alone, blocked = self.values.get(Run.ROUTE_ONLY), self.values.get(Run.ROUTE_BLOCKED)
+        phrases: list[str] = []
+        for run, (patching, helps, hinders) in _VERBS.items():
+            if run in self.values:
+                share = round(self.values[run], 2)
+                target = "it" if phrases else "the candidate"
+                verb = hinders if share < 0 else helps
+                phrases.append(f"{patching} {target} {verb} {abs(share):.0%}")
+        said = " and ".join(phrases).capitalize()
+        sentence = f"{said} of the gap between the clean and corrupt prompts."
+        alone, blocked = self.signed(Run.ROUTE_ONLY), self.signed(Run.ROUTE_BLOCKED)
         if level_rank(level) < level_rank(Level.CONTRIBUTOR):
             return sentence
         if alone is None or blocked is None:

@@ -173,14 +173,10 @@ def _doses(figures: RouteFigures) -> Iterator[Criterion]:
 
 def stability(figures: RouteFigures) -> Iterator[Criterion]:
     stamp = Stamp.STABILITY
-    effect = positive = median = None
+    effect = shares = median = None
     if figures.split is Split.HOLDOUT and figures.main_figure in figures.values:
         shares = figures.sign * figures.estimates.shares(figures.main_figure)
-        effect, positive, median = (
-            figures.signed(figures.main_figure),
-            (shares > 0).mean(),
-            np.median(shares),
-        )
+        effect, median = figures.signed(figures.main_figure), np.median(shares)
     measure = "Measure a holdout split of new templates."
     uneven = (
         "The effect comes from some pairs only: narrow the scope to them, and hold out new ones."
@@ -189,14 +185,7 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
     yield compared(
         stamp, "holdout effect", effect, at_least(thresholds.MIN_HOLDOUT_EFFECT), advice, measure
     )
-    yield compared(
-        stamp,
-        "held-out pairs positive",
-        positive,
-        at_least(thresholds.MIN_POSITIVE_SHARE),
-        uneven,
-        measure,
-    )
+    yield criteria.positive_pairs(shares, uneven, measure)
     # Traces of the right sign on the other templates would otherwise let one template carry the claim.
     yield compared(
         stamp, "median held-out pair", median, at_least(thresholds.MIN_EFFECT), uneven, measure
@@ -227,7 +216,7 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
     yield from _agreement(figures)
 
 
-def _margins(figures: RouteFigures) -> list[Estimates]:
+def _margins(figures: RouteFigures) -> tuple[Estimates, Estimates] | None:
     changes, gap, sign = figures.changes, figures.gap, figures.sign
     if not changes.keys() >= {
         figures.main_figure,
@@ -236,25 +225,28 @@ def _margins(figures: RouteFigures) -> list[Estimates]:
         Run.RIVAL,
         _HALF_DOSE,
     }:
-        return []
+        return None
     main = sign * changes[figures.main_figure]
-    margins: list[Floats] = [
-        main - thresholds.MIN_ROUTE_EFFECT * gap,
-        thresholds.MAX_BLOCKED_EFFECT * gap - sign * changes[Run.ROUTE_BLOCKED],
-        sign * changes[Run.ROUTE_ONLY] - thresholds.MIN_ROUTE_EFFECT * gap,
-        main - sign * changes[Run.RIVAL],
-        sign * changes[_HALF_DOSE] - thresholds.MIN_HALF_DOSE_SHARE * main,
-        *(sign * step + thresholds.MAX_DOSE_DIP * gap for step in figures.dose_steps()),
-    ]
+    blocked = sign * changes[Run.ROUTE_BLOCKED]
+    margins: dict[str, Floats] = {
+        "the effect": main - thresholds.MIN_ROUTE_EFFECT * gap,
+        "what goes round the route": thresholds.MAX_BLOCKED_EFFECT * gap - blocked,
+        "the route alone": sign * changes[Run.ROUTE_ONLY] - thresholds.MIN_ROUTE_EFFECT * gap,
+        "the lead over the rival": main - sign * changes[Run.RIVAL],
+        "the half dose": sign * changes[_HALF_DOSE] - thresholds.MIN_HALF_DOSE_SHARE * main,
+    }
+    for number, step in enumerate(figures.dose_steps(), 1):
+        margins[f"step {number} of the dose curve"] = sign * step + thresholds.MAX_DOSE_DIP * gap
     if Run.ROUTE_NATURAL in changes:
-        margins.append(sign * changes[Run.ROUTE_NATURAL] - thresholds.MIN_EFFECT * gap)
-    ratios = {str(number): Ratio(margin, gap) for number, margin in enumerate(margins)}
+        natural = sign * changes[Run.ROUTE_NATURAL]
+        margins["the route in natural use"] = natural - thresholds.MIN_EFFECT * gap
+    ratios = {name: Ratio(margin, gap) for name, margin in margins.items()}
     if figures.needs_readback and Run.READBACK in figures.table:
         readback = figures.table[Run.READBACK]
-        ratios["readback"] = Ratio(readback - thresholds.MIN_READBACK)
+        ratios["the readback"] = Ratio(readback - thresholds.MIN_READBACK)
         is_natural = np.abs(readback) <= thresholds.MAX_MEDIAN_READBACK
-        ratios["median readback"] = Ratio(np.where(is_natural, 1.0, -1.0))
-    return [Estimates(ratios, figures.table.clusters), figures.leads_over_controls]
+        ratios["the median readback"] = Ratio(np.where(is_natural, 1.0, -1.0))
+    return Estimates(ratios, figures.table.clusters), figures.leads_over_controls
 
 
 def _agreement(figures: RouteFigures) -> Iterator[Criterion]:
