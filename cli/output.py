@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from circuit_review.core.errors import ReviewError
-from circuit_review.core.privacy import scrub, visible
+from circuit_review.core.privacy import scrub, visible, without_homes
 from circuit_review.tui.views.glyphs import to_ascii
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def say(message: str) -> None:
 def complain(message: str) -> None:
     if sys.stderr:
         with suppress(OSError):
-            text = f"circuit-review: {plain(message)}\n"
+            text = f"circuit-review: {plain(without_homes(message))}\n"
             sys.stderr.write(to_ascii(text) if needs_ascii() else text)
 
 

@@ -228,6 +228,26 @@ def scrub(text: str) -> str:
     return REDACTED if secret_kind(cleaned) else cleaned
 
 
+def without_homes(text: str) -> str:
+    """As `scrub`, and each path in a home folder starts with `~`, or keeps only its last name."""
+    text = scrub(text)
+    if "/" not in text and "\\" not in text:  # this spares loading RE2
+        return text
+    return re.sub(r"\S+", lambda word: _without_home(word[0]), text)
+
+
+def _without_home(word: str) -> str:
+    if not home_folder_line(_encoded(word)):
+        return word
+    own_home = os.path.join(os.path.expanduser("~"), "")
+    shortened = re.sub(rf"(?<![\w./]){re.escape(own_home)}", "~/", word)
+    if not home_folder_line(_encoded(shortened)):
+        return shortened
+    *folders, last = re.split(r"[/\\]+", word)
+    names_a_file = home_folder_line(_encoded("/".join(folders)))  # else `last` is the user
+    return f"{REDACTED}/{last}" if names_a_file else REDACTED
+
+
 def quote(value: object) -> str:
     """How a message names a value: short scalars as they are, anything else by its type."""
     if isinstance(value, str):

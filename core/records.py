@@ -14,6 +14,7 @@ from .privacy import quote, scrub
 
 _LINES_ABOVE_HEADER = 100
 _ROWS_IN_A_BATCH = 2000
+_JSON_START = re.compile(r'\[?\{"|[\[{]$')
 
 
 class Records(NamedTuple):
@@ -66,7 +67,7 @@ def record_batches(
         count += len(batch.lines)
         if len(batch.columns) > limits.COLUMNS or count > limits.PAIRS:
             raise InputError(
-                file, f"is past the limit of {limits.PAIRS:,} pairs and {limits.COLUMNS} columns"
+                file, f"is past the limit of {limits.PAIRS:,} rows and {limits.COLUMNS} columns"
             )
         yield batch
 
@@ -74,7 +75,11 @@ def record_batches(
 def _refuse_text_above_json(head: list[str], file: str) -> None:
     """A comment or a code fence would make JSON Lines look like a broken CSV file."""
     filled = [(number, line.strip()) for number, line in enumerate(head, 1) if line.strip()]
-    if len(filled) > 1 and not filled[0][1].startswith("{") and filled[1][1].startswith('{"'):
+    if (
+        len(filled) > 1
+        and not filled[0][1].startswith(("{", "["))
+        and _JSON_START.match(filled[1][1])
+    ):
         cause = "this line is not JSON, as those below it are; delete it"
         raise InputError(file, cause, filled[0][0])
 

@@ -284,3 +284,10 @@ def test_a_slip_in_toml_is_named_with_its_line(read, line, cause):
     Path("file").write_text(f"[scope]\n{line}\n")
     with pytest.raises(InputError, match=f"^file:2: is not valid TOML: {cause}"):
         read("file")
+
+
+@pytest.mark.parametrize("read", [read_pairs, load_circuit])
+def test_a_code_fence_above_json_is_named(read):
+    Path("file").write_text(f"```json\n{json.dumps([PAIR | EDGE], indent=1)}\n```")
+    with pytest.raises(InputError, match=r"^file:1: this line is not JSON"):
+        read("file")

@@ -332,24 +332,10 @@ RECEIVED = {
 PLANTED = AUTHORED | RECEIVED
 
 
-# A path that cannot be read is named whole, and so is one in a record that another tool wrote.
-STILL_LEAKING = {
-    ("graph claim", "home"),
-    ("claim of edges", "home"),
-    ("scope", "home"),
-    ("claims file", "home"),
-    ("sign-off", "key and home"),
-    ("reply", "key and home"),
-    ("policy", "key and home"),
-}
-
-
 @pytest.mark.parametrize(
     ("name", "private"), [(name, text) for name in PLANTED for text in PLANTED[name].texts]
 )
-def test_private_text_in_any_field_is_not_repeated(cli, request, name, private):
-    if (name, private) in STILL_LEAKING:
-        request.applymarker(pytest.mark.xfail(strict=True))
+def test_private_text_in_any_field_is_not_repeated(cli, name, private):
     kind, document, shown, _, allowed = PLANTED[name]
     write_inputs()
     if name in RECEIVED:
@@ -390,6 +376,22 @@ def test_a_run_repeats_no_private_label_position_or_folder(cli, home):
     assert review.rows[0].has_table
     shutil.copytree("out", "before")
     Path("allowed_signers").touch()
-    results = [measured, measured.claim, measured.prompts, measured.passport, review]
+    results = [
+        measured,
+        measured.measurements,
+        measured.claim,
+        measured.prompts,
+        measured.passport,
+        review,
+    ]
     seen = repr(results) + measured._repr_html_() + everything_in(Path("out")) + reviewed(cli)
     assert not [word for word in (*TELLING, pairs[0]["clean"]) if word in seen.lower()]
+
+
+def test_a_policy_in_the_users_own_home_is_shown_from_there(team, home):
+    (team.root / POLICY_NAME).write_text('allowed_signers = "~/signers"')
+    assert "~/signers: cannot be read" in team.verify().err
+    shutil.copy("allowed_signers", home / "signers")
+    team.reject("ann")
+    seen = repr([team.verify(), team.verify("--format", "json")])
+    assert "1 approval from ~/signers" in seen and str(home) not in seen

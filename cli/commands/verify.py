@@ -6,7 +6,7 @@ from functools import partial
 from circuit_review.core.bundle.discover import find_bundles
 from circuit_review.core.errors import RefusedError, ReviewError
 from circuit_review.core.jsonio import Json, dump
-from circuit_review.core.privacy import redact, scrub
+from circuit_review.core.privacy import redact, scrub, without_homes
 from circuit_review.core.signoff.policy import POLICY_NAME, Policy
 from circuit_review.core.signoff.progress import count_approvals
 from circuit_review.core.signoff.types import Signoff
@@ -59,7 +59,7 @@ def run(arguments: Arguments) -> int:
         for result in results:
             _say_result(result)
         if policy.file:
-            say(f"Policy {policy.file}: {_demands(policy)}")
+            say(without_homes(f"Policy {policy.file}: {_demands(policy)}"))
     return 0 if verified else 1
 
 
@@ -76,7 +76,9 @@ def _demands(policy: Policy) -> str:
 
 def _policy_entry(policy: Policy) -> Json:
     settings = policy._asdict().items()
-    return {key: scrub(value) if isinstance(value, str) else value for key, value in settings}
+    return {
+        key: without_homes(value) if isinstance(value, str) else value for key, value in settings
+    }
 
 
 def _say_result(result: Verification) -> None:

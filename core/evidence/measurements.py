@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..claims.prompts import PAIR_ID, SPLIT, Split
+from ..wording import counted
 
 Floats = NDArray[np.float64]
 DIRECTION_LABEL = "patch_direction"  # lets a table of mirrored runs be graded apart from its claim
@@ -86,11 +87,17 @@ def as_condition(run: Run | Condition) -> Condition:
     return run if isinstance(run, Condition) else Condition(run)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Measurements:
     file: str
     values: Mapping[Condition, Floats]  # each [pair]; NaN where a partial run left a pair out
     labels: Mapping[str, Sequence[str]]
+
+    def __repr__(self) -> str:
+        """Holds no label, since a notebook saves what it shows."""
+        return (
+            f"<Measurements of {counted(len(self), 'pair')} in {counted(len(self.values), 'run')}>"
+        )
 
     def __len__(self) -> int:
         return len(self[Run.CLEAN])

@@ -43,7 +43,7 @@ def _decided(signoff: Signoff, thread: Thread | None) -> Decided:
     return Decided(
         headline=publishable(signoff.headline),
         tone=Tone.REFUSED if is_objection else None,
-        date=publishable(signoff.said.time[:10]),
+        date=publishable(signoff.said.time)[:10],
         comments=(*_notes(signoff), *_replies(thread)),
         is_objection=is_objection,
         thread=thread.to_json() if thread else None,

@@ -8,7 +8,7 @@ from .. import limits
 from ..bundle.folder import SIGNOFFS
 from ..bundle.litter import is_litter
 from ..errors import InputError, RefusedError, os_cause
-from ..privacy import redact, scrub
+from ..privacy import redact, without_homes
 from ..review.result import Review
 from ..storage import is_inside, read_file, sha256
 from . import ssh
@@ -139,9 +139,9 @@ class _Judge:
             return DamagedRecord(name, Damage.TAMPERED, _FORGED, is_reply=True)
         return Reply(
             file=name,
-            author=scrub(said.author),
-            time=scrub(said.time),
-            note=scrub(said.note),
+            author=without_homes(said.author),
+            time=without_homes(said.time),
+            note=without_homes(said.note),
             row=said.row and redact(said.row),
             to=tuple(said.to),
             trust=signer.trust,

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..privacy import scrub
+from ..privacy import without_homes
 from ..review.outcomes import ReplayStatus
 from ..review.result import Review, RowReview, Status
 from .policy import Policy
@@ -38,7 +38,7 @@ def count_approvals(history: History, policy: Policy) -> Approvals:
     names: dict[str | None, str] = {}
     for approval in reversed(_heeded_approvals(history)):
         signer = approval.key if history.knows_signers else approval.said.reviewer
-        names.setdefault(signer, scrub(approval.said.reviewer))
+        names.setdefault(signer, without_homes(approval.said.reviewer))
     people = {name.casefold(): name for name in names.values()}
     return Approvals(tuple(people.values()), policy.approvals)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .. import limits
 from ..errors import InputError
 from ..jsonio import as_utf8
-from ..privacy import scrub
+from ..privacy import without_homes
 from ..storage import read_file
 from . import ssh
 
@@ -45,7 +45,7 @@ class Signers:
             reason, is_listed = f"{self.file} has another key for {name}", True
         else:
             reason, is_listed = f"{self.file} has no line `{name} KEY-TYPE KEY` for this key", False
-        return Distrust(scrub(reason), is_listed)
+        return Distrust(without_homes(reason), is_listed)
 
     def names_of(self, public_key: str) -> list[str]:
         """The names or patterns on the lines that hold this key. It is a hint, and grants nothing."""

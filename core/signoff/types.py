@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import RefusedError
 from ..jsonio import Json
-from ..privacy import quote, redact, scrub
+from ..privacy import quote, redact, without_homes
 from .changes import Change
 from .record import Decision, Predicate
 from .signers import Distrust
@@ -70,7 +70,9 @@ class Signoff:
 
     @property
     def headline(self) -> str:
-        text = f"{self.said.decision.past_tense} by {scrub(self.said.reviewer)} ({self.state})"
+        text = (
+            f"{self.said.decision.past_tense} by {without_homes(self.said.reviewer)} ({self.state})"
+        )
         if self.ending:
             return f"{text}, {self.ending.value}"
         return f"{text}, and it still stands" if self.stands and not self.is_current else text
@@ -79,7 +81,7 @@ class Signoff:
     def notes(self) -> list[str]:
         """The lines of the note, then those on rows."""
         on_rows = [f"On {redact(row.replay_id)}: {row.note}" for row in self.said.rows if row.note]
-        return [scrub(text) for text in (*self.said.note.splitlines(), *on_rows)]
+        return [without_homes(text) for text in (*self.said.note.splitlines(), *on_rows)]
 
 
 @dataclass(frozen=True)
@@ -122,17 +124,19 @@ class Thread:
 
     @property
     def reviewer(self) -> str:
-        return scrub(self.rejection.said.reviewer)
+        return without_homes(self.rejection.said.reviewer)
 
     @property
     def note(self) -> str:
         """On the bundle as a whole. Like every note, it may have several lines."""
-        return scrub(self.rejection.said.note)
+        return without_homes(self.rejection.said.note)
 
     @property
     def claim_notes(self) -> list[ClaimNote]:
         rows = self.rejection.said.rows
-        return [ClaimNote(redact(row.replay_id), scrub(row.note)) for row in rows if row.note]
+        return [
+            ClaimNote(redact(row.replay_id), without_homes(row.note)) for row in rows if row.note
+        ]
 
     @property
     def is_answered(self) -> bool:
@@ -143,7 +147,7 @@ class Thread:
         return {
             "id": self.rejection.id,
             "reviewer": self.reviewer,
-            "time": scrub(self.rejection.said.time),
+            "time": without_homes(self.rejection.said.time),
             "summary": self.rejection.headline,
             "trust": self.rejection.trust,
             "stands": self.stands,
@@ -171,7 +175,7 @@ class DamagedRecord:
 
     @property
     def headline(self) -> str:
-        return f"{redact(self.file)} {self.cause} ({self.damage})"
+        return f"{redact(self.file)} {without_homes(self.cause)} ({self.damage})"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from circuit_review.core.privacy import redact, scrub, visible
+from circuit_review.core.privacy import redact, visible, without_homes
 from circuit_review.core.review.diff import (
     ChangeKind,
     ClaimChange,
@@ -35,7 +35,7 @@ def revision_lines(opened: Opened, number: int | None, width: int) -> Iterator[L
     since, changes, _ = opened.revision
     summary = changes_summary(changes, len(opened.inspection.review.rows))
     said = since.said
-    title = f"Since {scrub(said.reviewer)} {said.decision.past_tense} it: {summary}"
+    title = f"Since {without_homes(said.reviewer)} {said.decision.past_tense} it: {summary}"
     yield from wrap(title, width, WARN)
     change = opened.change_of(number)
     if number is not None:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from circuit_review.core.privacy import scrub
+from circuit_review.core.privacy import without_homes
 from circuit_review.core.review.diff import ClaimChange
 from circuit_review.core.signoff.types import History, Reply, Signoff, Thread, Trust
 
@@ -76,7 +76,7 @@ def _colour(signoff: Signoff) -> str:
 
 
 def _minute(time: str) -> str:
-    return scrub(time[:16]).replace("T", " ") + " UTC"
+    return without_homes(time)[:16].replace("T", " ") + " UTC"
 
 
 def _origin(signoff: Signoff) -> Iterator[tuple[str, str]]:
