@@ -18,7 +18,6 @@ from ..claims.prompt_files import load_prompts
 from ..claims.prompts import PromptSet
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
-from ..gates.planned_pairs import as_marked
 from ..jsonio import Json
 from ..privacy import home_folder_line, needle_kind, quote
 from ..protocols.protocol import Study
@@ -36,7 +35,7 @@ class MeasuredClaims(NamedTuple):
 def prompts_of(claims: ClaimsFile) -> PromptSet | None:
     if not claims.scope.pairs:
         return None
-    return as_marked(load_prompts(claims.path(claims.scope.pairs), claims.scope), claims.scope)
+    return load_prompts(claims.path(claims.scope.pairs), claims.scope)
 
 
 def model_folder(claims: ClaimsFile) -> str | None:

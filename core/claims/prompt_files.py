@@ -215,11 +215,13 @@ def _mapped(fields: Json, mapping: Mapping[str, str]) -> Json:
     return kept | {ours: fields[theirs] for ours, theirs in mapping.items()}
 
 
-def _pair(fields: Json, number: int, line: Line, all_held_out: bool) -> Pair:
+def _pair(fields: Json, number: int, line: Line, held_out_by_default: bool) -> Pair:
     clean = _prompt(fields, _CLEAN)
     if clean is None:
         raise ReviewError("it has no `clean` prompt")
-    split = read_split(str(fields.get(SPLIT, Split.HOLDOUT if all_held_out else Split.DISCOVERY)))
+    split = read_split(
+        str(fields.get(SPLIT, Split.HOLDOUT if held_out_by_default else Split.DISCOVERY))
+    )
     if split is None:
         raise ReviewError("`split` is neither discovery nor holdout")
     unnamed = f"line-{line}" if line else f"pair-{number}"
@@ -232,7 +234,7 @@ def _pair(fields: Json, number: int, line: Line, all_held_out: bool) -> Pair:
         number=number,
         line=line,
         id=str(fields.get(PAIR_ID, "")).strip() or unnamed,
-        split=Split.HOLDOUT if all_held_out else split,
+        split=split,
         clean=clean,
         corrupt=_prompt(fields, _CORRUPT),
         answers=_tokens(fields, _ANSWERS),

@@ -3,22 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ..claims.claim import Claim, Record, Scope
-from ..claims.prompt_files import read_prompts
+from ..claims.claim import Claim, Record
 from ..claims.prompts import PAIR_ID, SEED, SPLIT, PromptSet, Split
 from ..evidence.measurements import Measurements, rows_by_label
 from ..privacy import quote
 
 _ANY_SPLIT = "any"  # in `Record.planned_pairs`, where the prompt file states no split
 _HOW_TO_DROP = "list dropped pairs in `exclusions`"
-
-
-def as_marked(prompts: PromptSet, scope: Scope) -> PromptSet:
-    """The scope's `holdout` speaks only for a file that marks no split of its own."""
-    if not scope.holdout:
-        return prompts
-    marked = read_prompts(prompts.data, prompts.file, Scope(columns=scope.columns))
-    return marked if marked.states_splits else prompts
 
 
 def planned_counts(claim: Claim, prompts: PromptSet) -> dict[str, int]:

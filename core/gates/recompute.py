@@ -22,7 +22,7 @@ from ..privacy import quote
 from ..protocols.protocol import Study
 from ..protocols.registry import protocol_of
 from ..storage import sha256
-from .planned_pairs import as_marked, private_pairs_fault, public_pairs_fault
+from .planned_pairs import private_pairs_fault, public_pairs_fault
 
 CHANGED = "CLAIM_CHANGED_AFTER_FREEZE"
 
@@ -38,7 +38,7 @@ class Recomputer:
     ) -> tuple[str, PromptSet]:
         data = self._reader.read(path, limits.DOCUMENT_BYTES)
         scope = Scope(columns=dict(columns), holdout=holdout)
-        return sha256(data), as_marked(read_prompts(data, path, scope), scope)
+        return sha256(data), read_prompts(data, path, scope)
 
     def changes(self, study: Study[Any], evidence: Measurements | Json | None) -> Iterator[str]:
         """How the prompts and the table differ from what was frozen.

@@ -19,7 +19,6 @@ from ..claims.prompts import PromptSet
 from ..errors import InputError
 from ..evidence.measurements import Measurements
 from ..evidence.sweep import Sweep
-from ..gates.planned_pairs import as_marked
 from ..models.runs import Progress
 from ..models.source import require_model_extra, start_pytorch
 from ..protocols.registry import grade_evidence
@@ -190,7 +189,7 @@ def _measure(
         scope = scope | {"model": loaded.name, "model_source": "memory"}
     claims = claims_of(claim, scope)
     claims = claims._replace(scope=msgspec.structs.replace(claims.scope, pairs=""))
-    pairs = as_marked(prompts_from(prompts, claims.scope), claims.scope)
+    pairs = prompts_from(prompts, claims.scope)
     return Measured(run.measure(claims, pairs, loaded, out))
 
 

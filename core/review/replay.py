@@ -13,7 +13,6 @@ from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PAIR_ID, Pair, numbered_id
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import Measurements
-from ..gates.planned_pairs import as_marked
 from ..models.loading import StoredModel
 from ..models.runs import Progress
 from ..models.transcoders import Transcoders
@@ -42,8 +41,7 @@ def run_replay(
     alike: dict[object, list[Recorded]] = {}
     for claim in plan.claims:
         scope = claim.study.claim.scope
-        marked = claim._replace(prompts=as_marked(claim.prompts, scope))
-        alike.setdefault((claim.model, msgspec.json.encode(scope)), []).append(marked)
+        alike.setdefault((claim.model, msgspec.json.encode(scope)), []).append(claim)
     experiments = [
         (_experiment(claims, device, plan, progress), claims) for claims in alike.values()
     ]
