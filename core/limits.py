@@ -19,6 +19,9 @@ CIRCUIT_BYTES = 256 * MIB
 CIRCUIT_EDGES = 2_000_000
 LAYERS = 256
 HEADS = 256
+JOB_SUMMARY_BYTES = (
+    1_000_000  # GitHub refuses a step's summary past 1 MiB, and the step may add to it
+)
 
 
 def size_text(size: int) -> str:

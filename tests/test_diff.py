@@ -158,7 +158,7 @@ def test_markdown_is_cut_to_fit_a_job_summary(team, diff, monkeypatch):
         team.claims += 'candidate = ["9.9"]\nevidence = "movers.csv"\n'
     team.pack()
     assert "leaves out" not in diff("markdown").out
-    monkeypatch.setattr("circuit_review.cli.commands.diff._SUMMARY_BYTES", 5000)
+    monkeypatch.setattr("circuit_review.core.limits.JOB_SUMMARY_BYTES", 5000)
     text = diff("markdown").out
     shown = text.count("` added")
     assert 4000 < len(text.encode()) <= 5000 and "### Files" in text

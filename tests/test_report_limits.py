@@ -66,7 +66,7 @@ def test_a_summary_fits_in_a_mebibyte_and_counts_the_rest(cli, blocked, options)
 
 
 def test_a_summary_of_too_many_bundles_keeps_the_blocked_ones(cli, blocked, copy, monkeypatch):
-    monkeypatch.setattr("circuit_review.core.report.markdown._SUMMARY_BYTES", 2000)
+    monkeypatch.setattr("circuit_review.core.limits.JOB_SUMMARY_BYTES", 2000)
     for number in range(19):
         assert check(copy("toy", f"bundles/{number}"), strict=True)["status"] == "pass"
     blocked("z", 1)

@@ -1,5 +1,6 @@
 """`circuit-review diff`"""
 
+from circuit_review.core import limits
 from circuit_review.core.jsonio import dump
 from circuit_review.core.library.comparing import BundleDiff, diff_bundles
 from circuit_review.core.privacy import scrub
@@ -12,8 +13,6 @@ from circuit_review.core.wording import counted
 from ..arguments import Arguments, Parser
 from ..changes import claim_change_lines, file_change_lines
 from ..output import say, write
-
-_SUMMARY_BYTES = 1_000_000  # GitHub refuses a step's summary past 1 MiB
 
 
 def parser() -> Parser:
@@ -57,9 +56,9 @@ def _summary(diff: BundleDiff) -> str:
     while True:
         text = markdown(_document(diff, count))
         size = len(text.encode())
-        if size <= _SUMMARY_BYTES or not count:
+        if size <= limits.JOB_SUMMARY_BYTES or not count:
             return text
-        count = int(0.95 * count * _SUMMARY_BYTES / size)
+        count = int(0.95 * count * limits.JOB_SUMMARY_BYTES / size)
 
 
 def _document(diff: BundleDiff, claims_shown: int) -> doc.Document:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import assert_never
 
+from .. import limits
 from ..privacy import visible
 from ..review.result import Tone
 from . import document as doc
 from .compose import Extent, report
 from .subject import Subject, tally
 
-_SUMMARY_BYTES = 1_000_000  # GitHub refuses a step's summary past 1 MiB, and the step may add to it
 _SHORTENED = "This report is shortened to fit a job summary. The JSON report gives all of it."
 _DOTS = {Tone.SUPPORTED: "&#x1F7E2;", Tone.UNPROVEN: "&#x1F7E1;", Tone.REFUSED: "&#x1F534;"}
 _LINKS_LISTED = 12
@@ -25,7 +25,7 @@ _OPENS_A_BLOCK = re.compile(r"(?:[-+=]+|\d+[.)])$|>")
 def markdown_report(subjects: Sequence[Subject], stands_alone: bool = False) -> str:
     """As much of the report as fits in the summary of a job."""
     texts = map(markdown, _ever_shorter(subjects, stands_alone))
-    return next(text for text in texts if len(text.encode()) <= _SUMMARY_BYTES)
+    return next(text for text in texts if len(text.encode()) <= limits.JOB_SUMMARY_BYTES)
 
 
 def _ever_shorter(subjects: Sequence[Subject], stands_alone: bool) -> Iterator[doc.Document]:
