@@ -142,6 +142,25 @@ def test_require_replay_needs_an_approver_to_have_replayed_every_claim(team):
     assert team.verify().status == 0
 
 
+def test_a_report_opens_with_what_verify_would_say(team, tmp_path):
+    def report():
+        assert team.cli("report", BUNDLE, "--out", "r.md").status == 0
+        return (tmp_path / "r.md").read_text().partition("How to read")[0]
+
+    assert "nobody has signed" in report()
+    team.record_replay(0)
+    team.sign("ann")
+    team.cli("sign", BUNDLE, "--decision", "approve", "--reviewer", "bob")  # unsigned
+    top = report().partition("Claim ")[0]
+    assert "not verified" in top and "and has 1" in top and "2 approvals from" in top
+    team.sign("bob")
+    assert "verified: approved by ann, bob" in report().partition("Claim ")[0]
+    assert report().count("measured it again in full") == 1
+
+    (tmp_path / POLICY_NAME).unlink()  # with no list of signers, a record proves nothing
+    assert "verified" not in report() and "measured it again in full" not in report()
+
+
 def test_having_no_evidence_does_not_meet_require_replay(team, copy):
     shutil.rmtree(team.bundle)
     copy("toy", BUNDLE)

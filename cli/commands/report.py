@@ -6,7 +6,7 @@ from circuit_review.core.errors import ReviewError
 from circuit_review.core.library.reporting import write_report
 from circuit_review.core.review.result import Status
 
-from ..arguments import Arguments, Parser, gate_options, path_suggestion, signoff_store
+from ..arguments import Arguments, Parser, gate_options, path_suggestion, signoff_store, team_policy
 from ..output import say
 
 
@@ -32,7 +32,9 @@ def run(arguments: Arguments) -> int:
         if not os.path.lexists(path):
             raise ReviewError(f"{path}: no such file or folder{path_suggestion(path)}")
     options, store = gate_options(arguments), signoff_store(arguments)
-    subjects = write_report(arguments.bundles, arguments.out, options, store)
+    subjects = write_report(
+        arguments.bundles, arguments.out, options, store.folder, team_policy(arguments)
+    )
     for subject in subjects:
         say(f"{subject.review.status.upper()}  {subject.path}  {subject.review.summary}")
     say(f"Wrote {arguments.out}")

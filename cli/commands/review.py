@@ -122,7 +122,7 @@ def _check(paths: list[str], arguments: Arguments) -> int:
     report = import_module(
         "..formats." + ("json" if arguments.card else arguments.format), __package__
     )
-    subjects = with_signoffs(results, arguments.signoffs, team_policy(arguments).allowed_signers)
+    subjects = with_signoffs(results, arguments.signoffs, team_policy(arguments))
     write(report.render_cards(subjects) if arguments.card else report.render(subjects))
     # The log would otherwise show a failure and no cause.
     if arguments.format == "sarif" and not sys.stdout.isatty():

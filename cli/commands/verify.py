@@ -11,7 +11,6 @@ from circuit_review.core.signoff.policy import POLICY_NAME, Policy
 from circuit_review.core.signoff.progress import count_approvals
 from circuit_review.core.signoff.types import Signoff
 from circuit_review.core.signoff.verify import Verification, verify_bundle
-from circuit_review.core.wording import counted
 from circuit_review.core.workers import map_paths
 
 from ..arguments import Arguments, Parser, at_least_one, gate_options, signoff_store, team_policy
@@ -59,19 +58,8 @@ def run(arguments: Arguments) -> int:
         for result in results:
             _say_result(result)
         if policy.file:
-            say(without_homes(f"Policy {policy.file}: {_demands(policy)}"))
+            say(without_homes(f"Policy {policy.file}: {policy.demands(policy.allowed_signers)}"))
     return 0 if verified else 1
-
-
-def _demands(policy: Policy) -> str:
-    demands = [f"{counted(policy.approvals, 'approval')} from {policy.allowed_signers}"]
-    if policy.min_level:
-        demands.append(f"at least {policy.min_level}")
-    if policy.strict:
-        demands.append("every cited file")
-    if policy.require_replay:
-        demands.append("a replay")
-    return ", ".join(demands)
 
 
 def _policy_entry(policy: Policy) -> Json:

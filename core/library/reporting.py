@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ..bundle.discover import find_bundles
 from ..bundle.folder import SIGNOFFS, is_whole
@@ -14,15 +13,13 @@ from ..privacy import redact
 from ..report.receipts import refuse_inside
 from ..report.subject import Subject
 from ..review.result import Checked, Status
+from ..signoff.policy import Policy
 from ..storage import write_atomic
 from ..workers import map_paths
 
-if TYPE_CHECKING:
-    from ..signoff.store import Store
-
 
 def with_signoffs(
-    results: Sequence[Checked], shared_folder: str | None, allowed_signers: str | None
+    results: Sequence[Checked], shared_folder: str | None, policy: Policy
 ) -> list[Subject]:
     """Where no bundle has a sign-off, none of the code that reads them is loaded."""
     subjects = []
@@ -30,16 +27,17 @@ def with_signoffs(
         subject = Subject(path, review, receipt_reused)
         may_be_signed = shared_folder or _holds(path, SIGNOFFS)
         if may_be_signed and review.status is not Status.ERROR:
-            from ..report.signoffs import signoffs_of
+            from ..report.signoffs import with_history
             from ..signoff.store import Store
 
-            store = Store(shared_folder, allowed_signers)
-            subject = subject._replace(signoffs=signoffs_of(path, review, store))
+            subject = with_history(subject, Store(shared_folder, policy.allowed_signers), policy)
         subjects.append(subject)
     return subjects
 
 
-def write_report(paths: Sequence[str], out: str, options: Options, store: "Store") -> list[Subject]:
+def write_report(
+    paths: Sequence[str], out: str, options: Options, shared_folder: str | None, policy: Policy
+) -> list[Subject]:
     """One file about every bundle at or below `paths`. Its name says whether it is HTML or Markdown."""
     suffix = os.path.splitext(out)[1].lower()
     if suffix not in (".html", ".htm", ".md"):
@@ -49,7 +47,7 @@ def write_report(paths: Sequence[str], out: str, options: Options, store: "Store
     bundles = list(find_bundles(paths))
     for bundle in (*bundles, *_bundles_around(out)):
         refuse_inside(out, bundle)
-    subjects = map_paths(partial(_subject, options, store), bundles)
+    subjects = map_paths(partial(_subject, options, shared_folder, policy), bundles)
     if all(subject.review.status is Status.ERROR for subject in subjects):
         raise InputError(subjects[0].path, subjects[0].review.findings[0].brief)
     write_atomic(out, _rendered(_named(subjects), suffix).encode())
@@ -68,14 +66,12 @@ def _holds(folder: str, name: str) -> bool:
     return os.path.lexists(os.path.join(folder, name))
 
 
-def _subject(options: Options, store: "Store", bundle: str) -> Subject:
+def _subject(options: Options, shared_folder: str | None, policy: Policy, bundle: str) -> Subject:
     from ..report.drawings import drawing_of
     from ..review.check import inspect_bundle
 
     inspection = inspect_bundle(bundle, options)
-    (subject,) = with_signoffs(
-        [Checked(bundle, inspection.review)], store.folder, store.allowed_signers
-    )
+    (subject,) = with_signoffs([Checked(bundle, inspection.review)], shared_folder, policy)
     drawn = {row.number: drawing_of(row) for row in inspection.judgement.rows}
     return subject._replace(drawings={row: each for row, each in drawn.items() if each})
 

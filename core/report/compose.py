@@ -52,6 +52,11 @@ _TERMS = [
     ),
     ("Passport", "The tests that a claim's evidence has passed. They set its level."),
     (
+        "Verified",
+        "Enough of the reviewers whom the team lists have signed their approval of these very "
+        "files, and no rejection stands. It does not raise a claim's level.",
+    ),
+    (
         "Levels",
         "From the weakest, with what each may justify: "
         + "; ".join(f"{level} ({JUSTIFIES[level]})" for level in list(Level)[1:])
@@ -62,6 +67,7 @@ _NOT_REPLAYED = (
     "The figures are recomputed from the measurements that the author recorded. "
     "Only a replay shows that those came from the model."
 )
+_REPLAYED = "A trusted approver signed that they measured it again in full, and that it agreed."
 
 
 class Extent(NamedTuple):
@@ -129,8 +135,18 @@ def _contents(subjects: Sequence[Subject]) -> Table:
         outcome: list[Span] = [_status(review), " ", review.level_text]
         if any(each.tone is Tone.REFUSED for each in subject.signoffs):
             outcome += [" ", Mark("rejected", Tone.REFUSED)]
-        rows.append([Reference(subject.path, f"bundle-{number}"), first or "None stated.", outcome])
-    return Table(("bundle", "claim", "verdict"), rows)
+        name = Reference(subject.path, f"bundle-{number}")
+        rows.append([name, first or "None stated.", outcome, _standing(subject)])
+    return Table(("bundle", "claim", "verdict", "review"), rows)
+
+
+def _standing(subject: Subject) -> Span:
+    found = subject.verification
+    if found:
+        return Mark(found.headline, found.tone) if found.tone else Strong(found.headline)
+    if subject.signoffs:
+        return f"{counted(len(subject.signoffs), 'sign-off')}, checked against no list of reviewers"
+    return "nobody has signed"
 
 
 def _bundle(subject: Subject, extent: Extent, anchor: str) -> Section:
@@ -141,7 +157,11 @@ def _bundle(subject: Subject, extent: Extent, anchor: str) -> Section:
         for number in numbers
         if review.rows[number].claim or review.rows[number].passport or number in subject.drawings
     }
-    blocks: list[Block] = [Paragraph(review.summary), *_overview(review, numbers, told)]
+    blocks: list[Block] = [Paragraph(review.summary)]
+    if extent.stands_alone and review.status is not Status.ERROR:
+        details = subject.verification.comments if subject.verification else ()
+        blocks.append(Facts([("Review", _standing(subject)), *details]))
+    blocks += _overview(review, numbers, told)
     blocks += _findings(subject, extent.most)
     claims = [_claim(subject, number, extent, target) for number, target in told.items()]
     signoffs = [*_signoffs(subject, extent)]
@@ -227,6 +247,8 @@ def _claim(subject: Subject, number: int, extent: Extent, anchor: str) -> Sectio
         from .passports import passport_facts, passport_sections  # they need msgspec
 
         facts += passport_facts(row.passport)
+        if row.replay_id in subject.replayed:
+            facts.append(("Replay", _REPLAYED))
         details += passport_sections(row.passport) if extent.has_details else ()
     else:
         facts.append(("Strongest doubt", row.doubt))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..claims.circuit import Circuit
-from ..claims.components import Component, Kind, ModelShape
+from ..claims.components import Component, Kind
 from ..evidence.node_kinds import ERROR_NODE
 from ..evidence.subgraph import Paths, Subgraph
 from ..gates.judgement import JudgedRow
@@ -21,8 +21,7 @@ def drawing_of(row: JudgedRow) -> GraphDrawing | CircuitDrawing | None:
     if row.subgraph and row.subgraph.links:
         return _graph(row.subgraph, row.paths)
     if row.study and row.study.circuit.shown.nodes:
-        circuit = row.study.circuit.shown
-        return _circuit(circuit, row.study.record.shape or circuit.shape)
+        return _circuit(row.study.drawn_circuit.shown)
     return None
 
 
@@ -57,7 +56,8 @@ def _node(graph: Subgraph, name: str | None) -> Node:
     return Node(redact(name or "(not given)"), redact(label), name in graph.claimed, is_dashed)
 
 
-def _circuit(circuit: Circuit, shape: ModelShape | None) -> CircuitDrawing:
+def _circuit(circuit: Circuit) -> CircuitDrawing:
+    shape = circuit.shape
     edges = sorted(circuit.edges, key=lambda edge: -abs(circuit.scores.get(edge, 0)))[:_MOST_EDGES]
     ends = [end for edge in edges for end in edge]
     nodes = list(dict.fromkeys(map(_on_map, [*circuit.nodes, *ends])))

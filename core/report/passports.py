@@ -91,7 +91,10 @@ def _groups(passport: Passport, scale: list[float]) -> Iterator[EstimatePlot]:
             if figure in group["figures"]
         ]
         if estimates:
-            yield EstimatePlot(f"By {column}", figure.replace("_", " "), estimates, scale)
+            remark = figure.replace("_", " ")
+            if passport.has_private_labels:
+                remark += "; the prompts are private, so their labels are numbered"
+            yield EstimatePlot(f"By {column}", remark, estimates, scale)
 
 
 def _splits(passport: Passport) -> Iterator[Table]:
@@ -103,7 +106,7 @@ def _splits(passport: Passport) -> Iterator[Table]:
         for label, name in chart.bars.items():
             if all(name in each.figures for each in results):
                 rows.append([label, *(f"{each.figures[name]:z.2f}" for each in results)])
-    rows.append(["grade, by the figures alone", *(each.grade for each in results)])
+    rows.append(["effects enough for", *(each.shared_grade for each in results)])
     titles = (
         f"{split} (graded)" if split is passport.split else split for split in passport.splits
     )
@@ -115,8 +118,9 @@ def _tests(passport: Passport) -> Iterator[list[Text]]:
         title: Text = Strong(stamp)
         for criterion in passport.criteria:
             if criterion.stamp is stamp:
-                needs = str(criterion.bound or criterion.rule)
-                yield [title, criterion.name, criterion.value_text, needs, _result(criterion)]
+                test = f"{criterion.name} {criterion.rule}".strip()
+                needs = str(criterion.bound or "")
+                yield [title, test, criterion.value_text, needs, _result(criterion)]
                 title = ""
 
 
@@ -125,5 +129,5 @@ def _result(criterion: Criterion) -> list[Span]:
     return (
         [mark]
         if criterion.standing is Standing.GRANTED
-        else [mark, " ", *with_code(criterion.advice)]
+        else [mark, ". ", *with_code(criterion.advice)]
     )

@@ -7,18 +7,46 @@ from ..errors import ReviewError
 from ..privacy import redact
 from ..review.result import Review, Tone
 from ..signoff.history import read_history
+from ..signoff.policy import Policy
+from ..signoff.progress import count_approvals, unreplayed
 from ..signoff.store import Store
-from ..signoff.types import Signoff, Thread
-from .subject import Comment, Decided
+from ..signoff.types import History, Signoff, Thread
+from ..signoff.verify import reasons_against
+from .subject import Comment, Decided, Subject
 
 
-def signoffs_of(bundle: str, review: Review, store: Store) -> tuple[Decided, ...]:
-    """The newest first. Whatever may hide a rejection is told as one, and decides nothing."""
+def with_history(subject: Subject, store: Store, policy: Policy) -> Subject:
+    review = subject.review
     try:
-        history = read_history(bundle, review, store)
+        history = read_history(subject.path, review, store)
     except ReviewError as error:
         headline = publishable(f"the sign-offs cannot be read: {error}")
-        return (Decided(headline, Tone.UNPROVEN, is_objection=True),)
+        unread = Decided(headline, Tone.UNPROVEN, is_objection=True)
+        return subject._replace(
+            signoffs=(unread,), verification=Decided("not verified", Tone.UNPROVEN)
+        )
+    subject = subject._replace(signoffs=_signoffs(history))
+    if not history.knows_signers:  # anyone can write a record, so none is summed up
+        return subject
+    owed = {row.replay_id for row in unreplayed(review, history)}
+    return subject._replace(
+        verification=_verification(review, history, policy),
+        replayed=frozenset(row.replay_id for row in review.rows) - owed,
+    )
+
+
+def _verification(review: Review, history: History, policy: Policy) -> Decided:
+    reasons = reasons_against(review, history, policy)
+    comments = [Comment("Why not", publishable(reason)) for reason in reasons]
+    comments.append(Comment("Policy", policy.demands("the team's listed reviewers")))
+    if reasons:
+        return Decided("not verified", Tone.UNPROVEN, comments=tuple(comments))
+    names = ", ".join(count_approvals(history, policy).names)
+    return Decided(publishable(f"verified: approved by {names}"), comments=tuple(comments))
+
+
+def _signoffs(history: History) -> tuple[Decided, ...]:
+    """The newest first. Whatever may hide a rejection is told as one, and decides nothing."""
     threads = {thread.rejection.payload_digest: thread for thread in history.threads}
     decided = [_decided(each, threads.get(each.payload_digest)) for each in history.signoffs]
     for record in history.damaged:

@@ -46,6 +46,9 @@ class Subject(NamedTuple):
     review: Review
     receipt_reused: bool = False
     signoffs: tuple[Decided, ...] = ()
+    # What `verify` would say, and the claims that a trusted approver has replayed in full.
+    verification: Decided | None = None
+    replayed: frozenset[str] = frozenset()
     drawings: Mapping[int, "GraphDrawing | CircuitDrawing"] = {}  # by row
 
     @property

@@ -8,6 +8,7 @@ from ..bundle.folder import is_whole
 from ..claims.levels import Level, level_rank
 from ..errors import RefusedError, ReviewError
 from ..storage import is_inside
+from ..wording import counted
 
 POLICY_NAME = "circuit-review.toml"
 
@@ -21,6 +22,17 @@ class Policy(NamedTuple):
     strict: bool = False
     require_replay: bool = False
     file: str | None = None  # where it was read
+
+    def demands(self, signers: str) -> str:
+        """In words. `signers` says whose approvals count."""
+        demands = [f"{counted(self.approvals, 'approval')} from {signers}"]
+        if self.min_level:
+            demands.append(f"at least {self.min_level}")
+        if self.strict:
+            demands.append("every cited file")
+        if self.require_replay:
+            demands.append("a replay")
+        return ", ".join(demands)
 
     def tightened(
         self, approvals: int = 1, min_level: Level | None = None, strict: bool = False

@@ -32,20 +32,28 @@ def verify_bundle(bundle: str, options: Options, store: Store, policy: Policy) -
     """`options` and `store` must already hold the policy's demands and its signers."""
     inspection = inspect_bundle(bundle, options)
     review = inspection.review
-    reasons = []
-    if review.status != Status.PASS:
-        reasons.append(
-            f"the check gives {counted(len(review.findings), 'finding')}; {review.findings[0].brief}"
-        )
     try:
         history = read_history(bundle, review, store)
     except RefusedError as error:
-        return Verification(bundle, review, History(), [*reasons, str(error)])
-    reasons += _objections(history, policy)
-    if policy.require_replay:
-        reasons += replay_objections(review, history)
+        return Verification(bundle, review, History(), [*_failed_check(review), str(error)])
+    reasons = reasons_against(review, history, policy)
     changed = _changed_claims(inspection, history) if reasons else {}
     return Verification(bundle, review, history, reasons, changed)
+
+
+def reasons_against(review: Review, history: History, policy: Policy) -> list[str]:
+    """Empty when the bundle is verified."""
+    reasons = [*_failed_check(review), *_objections(history, policy)]
+    if policy.require_replay:
+        reasons += replay_objections(review, history)
+    return reasons
+
+
+def _failed_check(review: Review) -> list[str]:
+    if review.status is Status.PASS:
+        return []
+    findings = review.findings
+    return [f"the check gives {counted(len(findings), 'finding')}; {findings[0].brief}"]
 
 
 def _changed_claims(inspection: Inspection, history: History) -> dict[str, list[ClaimChange]]:
