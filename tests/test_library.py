@@ -106,6 +106,11 @@ def test_a_claim_and_its_scope_raise_the_level_as_packing_does():
     assert (grade("out").level, grade("out", "c").figures) == (passport.level, passport.figures)
 
 
+def test_a_head_may_be_a_pair_of_numbers():
+    claim = {"id": "c", "candidate": [(9, 10), (np.int64(8), np.int64(6)), "mlp.3"]}
+    assert grade(COLUMNS, claim).claim.parts["candidate"] == "9.10 8.6 mlp.3"
+
+
 def test_grade_applies_a_claims_sign_and_exclusions():
     assert grade(COLUMNS, {"effect": "suppresses"}).support == "opposite"
     assert grade(COLUMNS, {"exclusions": ["p1"]}).pairs == 19

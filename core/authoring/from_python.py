@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 import msgspec
@@ -25,7 +26,26 @@ def claims_of(claim: Claim | Mapping[str, Any], stated: Mapping[str, Any]) -> Cl
         raise ReviewError(f"the claim must be one dict, not {type(claim).__name__}")
     fields = msgspec.to_builtins(claim) if isinstance(claim, Claim) else dict(claim)
     scope = make_scope(_paths_as_text({**fields.pop("scope", {}), **stated}))
+    for key in fields.keys() & {"candidate", "receivers", "rival", "groups"}:
+        fields[key] = _heads_by_name(fields[key])
     return ClaimsFile(_NO_FILE, b"", scope, (make_claim(_paths_as_text(fields), scope),))
+
+
+def _heads_by_name(value: object) -> object:
+    """A notebook holds a head as (layer, head)."""
+    if isinstance(value, dict):
+        return {name: _heads_by_name(members) for name, members in value.items()}
+    if not isinstance(value, list | tuple):
+        return value
+    return [_head_name(each) for each in value]
+
+
+def _head_name(member: object) -> object:
+    match member:
+        case (Integral() as layer, Integral() as head):
+            return f"{layer}.{head}"
+        case _:
+            return member
 
 
 def _paths_as_text(fields: Json) -> Json:
