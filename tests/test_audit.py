@@ -64,6 +64,12 @@ def test_groups_that_are_padded_or_incomplete_are_called_so(audit, groups, level
     assert found["level"] == level and note in " ".join(found["notes"])
 
 
+def test_a_circuit_that_keeps_every_block_is_not_said_to_work_alone(audit):
+    groups = 'keep_mlps = true\n[groups]\nfetch = ["0.1"]\nrelay = ["2.2"]'
+    sentence = audit("--format", "json", name="c.toml", circuit=groups).json["sentence"]
+    assert sentence.startswith("Helped by every MLP block") and "every other head" in sentence
+
+
 def test_its_bundle_checks_replays_and_signs(cli, audit, tmp_path, new_key, signers):
     measured = audit("--holdout", "--out", "out", "--format", "json").json
     assert cli("--check", "out", "--strict", "--min-level", "slice").status == 0

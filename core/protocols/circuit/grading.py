@@ -85,8 +85,10 @@ class CircuitGrading(CircuitFigures):
             sentence = f"The faithfulness of {subject} is not known"
         else:
             verdict = "carries the task" if self._is_faithful() else "does not carry the task"
-            rest = _BASELINE_WORDS[self.claim.baseline]
-            sentence = f"Alone, {subject} {verdict}: with the rest of the model {rest}, it gives {faithfulness:z.0%}"
+            rest = "every other head" if self.claim.keep_mlps else "the rest of the model"
+            start = "Helped by every MLP block" if self.claim.keep_mlps else "Alone"
+            baseline = _BASELINE_WORDS[self.claim.baseline]
+            sentence = f"{start}, {subject} {verdict}: with {rest} {baseline}, it gives {faithfulness:z.0%}"
             sentence += " of the behaviour"
         sentence += "." if loss is None else f". Knocking it out loses {loss:z.0%}."
         if stamps.size(self).standing is Standing.FAILED:
