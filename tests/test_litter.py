@@ -98,7 +98,7 @@ def test_a_format_1_rejection_stands_and_can_be_ended(sign, verify, bundle, new_
     sign_in_format_1(bundle, new_key("bo"), "bo", "reject", ".a.swp")
     drop(bundle, "README.md")
     key = new_key("ada")
-    assert "only its author" in sign("ada", key).out and verify().status == 1
+    assert "only the reviewer who wrote it" in sign("ada", key).out and verify().status == 1
     in_row(bundle, "remark", "revised")
     rejection = sign("ada", key).out.partition("--resolves ")[2][:12]
     sign("ada", key, "approve", "--resolves", rejection)
