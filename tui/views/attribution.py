@@ -1,11 +1,12 @@
 """A whole attribution graph with the reviewer's work on it: its scores, and how each node is named and drawn."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from circuit_review.core.evidence.graphs.baseline import Baseline, random_baseline
 from circuit_review.core.evidence.graphs.explore import neuronpedia_url, token_at
 from circuit_review.core.evidence.graphs.graph import Graph, Scores
+from circuit_review.core.evidence.graphs.paths import LogitPaths, PathFinder
 from circuit_review.core.evidence.graphs.summary import why_unscored
 from circuit_review.core.evidence.graphs.work import Work
 from circuit_review.core.evidence.node_kinds import EMBEDDING, ERROR_NODE, LOGIT
@@ -26,6 +27,7 @@ class Attribution:
         self.arrow_count = graph.link_count
         self.logits = graph.of_kind(LOGIT)
         self.arrows = lru_cache(maxsize=16)(self._arrows)
+        self.paths_to = lru_cache(maxsize=16)(self._paths_to)  # no pin or name changes them
         self._share = (graph.influence + graph.probability) / (graph.probability.sum() or 1)
         self.pins: frozenset[int] = frozenset()
         self._pinned_scores: Scores | None = None
@@ -43,6 +45,13 @@ class Attribution:
             self.pins = pins
             self._pinned_scores = graph.pinned_scores(pins) if pins else None
             self._baseline = random_baseline(graph, pins) if pins else None
+
+    @cached_property
+    def _path_finder(self) -> PathFinder:
+        return PathFinder(self.graph)
+
+    def _paths_to(self, logit: int, count: int) -> LogitPaths:
+        return self._path_finder.to_logit(logit, count)
 
     def name(self, node: int) -> str:
         """The label that a person or the file gives the node, if any."""

@@ -1,7 +1,7 @@
 """The explorer's tabs that describe the whole graph, whichever node is selected."""
 
 from circuit_review.core.evidence.graphs.explore import logit_token, prompt
-from circuit_review.core.evidence.graphs.paths import Path, PathFinder
+from circuit_review.core.evidence.graphs.paths import Path
 from circuit_review.core.evidence.graphs.summary import caveats, top_features
 from circuit_review.core.evidence.node_kinds import EMBEDDING, ERROR_NODE, FEATURE
 
@@ -69,10 +69,9 @@ def overview_lines(view: Attribution, width: int) -> list[Line]:
 def path_lines(view: Attribution, width: int) -> list[Line]:
     if not view.logits:
         return wrap("The graph has no logit, so no path leads anywhere.", width, WARN)
-    finder = PathFinder(view.graph)
     lines = []
     for rank, logit in enumerate(view.logits[:_MOST_LOGITS]):
-        paths = finder.to_logit(logit, count=3 if rank else 5)
+        paths = view.paths_to(logit, count=3 if rank else 5)
         lines.append(heading(view.label(logit), width, "each path's share of its input"))
         for title, found in (
             ("Support through features", paths.through_features),
