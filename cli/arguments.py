@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from circuit_review.core.signoff.store import Store
 
 Arguments = argparse.Namespace
+# All that we print is English, and argparse would spend a twentieth of a small check seeking translations.
+vars(argparse)["_"] = lambda message: message
 
 
 class Parser(argparse.ArgumentParser):

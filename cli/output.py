@@ -1,6 +1,6 @@
 """Everything that the command line prints goes through here."""
 
-import locale
+import io
 import os
 import sys
 from contextlib import suppress
@@ -16,8 +16,13 @@ if TYPE_CHECKING:
 GREEN, RED, BOLD, DIM = "32", "31", "1", "2"
 
 
+def _locale_encoding() -> str:
+    """As `locale.getencoding`, without the import."""
+    return io.TextIOWrapper(io.BytesIO(), "locale").encoding
+
+
 def needs_ascii() -> bool:
-    encodings = (locale.getencoding(), getattr(sys.stdout, "encoding", None) or "utf-8")
+    encodings = (_locale_encoding(), getattr(sys.stdout, "encoding", None) or "utf-8")
     return bool(os.environ.get("CIRCUIT_REVIEW_ASCII")) or any(
         "utf" not in name.lower() for name in encodings
     )

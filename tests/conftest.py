@@ -35,7 +35,7 @@ def home(tmp_path_factory, tmp_path, monkeypatch):
     }.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("CIRCUIT_REVIEW_ASCII", "")  # so that `--ascii` is undone
-    monkeypatch.setattr("locale.getencoding", lambda: "UTF-8")
+    monkeypatch.setattr("circuit_review.cli.output._locale_encoding", lambda: "UTF-8")
     monkeypatch.chdir(tmp_path)
     return folder
 

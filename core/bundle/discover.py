@@ -4,9 +4,8 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from .folder import DOCUMENTS, is_whole
+from .folder import DOCUMENTS, MANIFEST_FILE, is_whole
 from .litter import is_litter
-from .manifest import MANIFEST_FILE, was_packed
 
 _NOT_SEARCHED = ("node_modules", "source_modules")
 _ENVIRONMENT_FOLDERS = (
@@ -72,7 +71,11 @@ def _is_part_of_a_bundle(path: str, names: Collection[str]) -> bool:
     """A packed bundle must not drop out of the search by losing its claims."""
     if any(name in names for name in DOCUMENTS):
         return True
-    return MANIFEST_FILE in names and was_packed(path)
+    if MANIFEST_FILE not in names:
+        return False
+    from .manifest import was_packed
+
+    return was_packed(path)
 
 
 def _below(top: str) -> Iterator[tuple[str, str]]:

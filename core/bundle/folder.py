@@ -17,6 +17,7 @@ SOURCES_FILE = "source_module_manifest.json"
 PLECTIS_FILES = (SOURCES_FILE, ROWS_FILE, CATALOG_FILE, PROTOCOL_FILE, POLICY_FILE)
 CLAIMS_FILE = "circuit_claims.json"
 DOCUMENTS = (CLAIMS_FILE, *PLECTIS_FILES)  # any one of these makes a folder a bundle
+MANIFEST_FILE = "bundle_manifest.json"
 SIGNOFFS = "signoffs"
 OUTSIDE = ".."
 

@@ -8,10 +8,9 @@ from .. import VERSION, limits
 from ..errors import InputError, os_cause
 from ..jsonio import Json, dump, objects, parse_object, strings
 from ..storage import read_file, sha256
-from .folder import SOURCES_FILE
+from .folder import MANIFEST_FILE, SOURCES_FILE
 from .reader import hollow_kind
 
-MANIFEST_FILE = "bundle_manifest.json"
 MANIFEST_FORMAT_VERSION = 2
 STAGING = ".packing"  # the folder in a bundle where new files wait until all are written
 RESULT_FOLDERS = ("evidence/", "interventions/")

@@ -14,8 +14,8 @@ from pathlib import Path
 from .. import limits
 from ..errors import InputError, os_cause
 from ..storage import read_file, sha256
+from .folder import MANIFEST_FILE
 from .manifest import (
-    MANIFEST_FILE,
     RESULT_FOLDERS,
     STAGING,
     Manifest,

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from .. import limits
-from ..bundle.folder import CLAIMS_FILE
+from ..bundle.folder import CLAIMS_FILE, MANIFEST_FILE
 from ..bundle.manifest import (
-    MANIFEST_FILE,
     RESULT_FOLDERS,
     STAGING,
     Manifest,

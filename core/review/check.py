@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..bundle.discover import is_absent_submodule, is_bundle
-from ..bundle.folder import CLAIMS_FILE, ROWS_FILE, Folder
-from ..bundle.manifest import MANIFEST_FILE
+from ..bundle.folder import CLAIMS_FILE, MANIFEST_FILE, ROWS_FILE, Folder
 from ..bundle.reader import Reader, bundle_digest
 from ..claims.description import describe
 from ..codes import CODES, GATES, PREFIX
