@@ -154,11 +154,12 @@ def gate_options(arguments: Arguments) -> Options:
 
 
 def signoff_store(arguments: Arguments) -> "Store":
-    from circuit_review.core.signoff.signers import load_signers
     from circuit_review.core.signoff.store import Store
 
     signers = team_policy(arguments).allowed_signers
     if signers is not None:
+        from circuit_review.core.signoff.signers import load_signers
+
         load_signers(signers)  # a fault in it stops the command before any work
     return Store(arguments.signoffs, signers)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from circuit_review.core import limits
 from circuit_review.core.bundle.discover import is_bundle
 from circuit_review.core.bundle.folder import DOCUMENTS
+from circuit_review.core.gates.options import Options
 from circuit_review.core.privacy import scrub
 from circuit_review.core.storage import open_regular
 
@@ -15,6 +16,7 @@ from .arguments import Arguments, gate_options, signoff_store, team_policy
 from .output import needs_ascii, page_width, show
 
 if TYPE_CHECKING:
+    from circuit_review.core.signoff.store import Store
     from circuit_review.tui.settings import Settings
 
 
@@ -99,12 +101,19 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         return _open_circuits(paths)
     if file := single_file(paths):
         return _open_file(file)
+    options, store = gate_options(arguments), signoff_store(arguments)
+    bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
+    if len(paths) == 1 and is_bundle(bundle):
+        return _open_bundle(bundle, arguments, options, store)
+    return _open_queue(paths, arguments, _settings(arguments, options, store))
+
+
+def _settings(arguments: Arguments, options: Options, store: "Store") -> "Settings":
     from circuit_review.core.signoff.identity import own_name
     from circuit_review.tui.settings import Settings
 
-    store = signoff_store(arguments)
-    settings = Settings(
-        gate_options(arguments),
+    return Settings(
+        options,
         store,
         arguments.key,
         arguments.device,
@@ -114,15 +123,15 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         arguments.reviewer or own_name(arguments.key, store.allowed_signers),
         arguments.transcoders,
     )
-    bundle = (os.path.dirname(paths[0]) or ".") if os.path.isfile(paths[0]) else paths[0]
-    if len(paths) == 1 and is_bundle(bundle):
-        return _open_bundle(bundle, settings)
+
+
+def _open_queue(paths: list[str], arguments: Arguments, settings: "Settings") -> int:
     from circuit_review.core.queue import Queue
 
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
     use_cache = not arguments.no_cache
     with Queue(
-        paths, settings.options, store, use_cache, settings.policy, settings.reviewer
+        paths, settings.options, settings.store, use_cache, settings.policy, settings.reviewer
     ) as queue:
         from circuit_review.tui.app import run_console
         from circuit_review.tui.screens.queue import QueueScreen
@@ -133,15 +142,16 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
         return run_console(lambda: QueueScreen(queue, settings, leading), needs_ascii())
 
 
-def _open_bundle(path: str, settings: "Settings") -> int:
+def _open_bundle(path: str, arguments: Arguments, options: Options, store: "Store") -> int:
     from circuit_review.core.head_start import head_start
     from circuit_review.core.stamped import inspect_stamped
 
     # Loading Textual takes about as long as checking 5,000 rows, so the two go side by side.
-    with head_start(partial(inspect_stamped, path, settings.options, settings.store)) as check:
+    with head_start(partial(inspect_stamped, path, options, store)) as check:
         from circuit_review.tui.app import run_console
         from circuit_review.tui.screens.bundle import BundleScreen
 
+        settings = _settings(arguments, options, store)
         return run_console(lambda: BundleScreen(path, settings, first_check=check), needs_ascii())
 
 
