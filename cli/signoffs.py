@@ -32,16 +32,16 @@ def say_changes(signoff: Signoff, claims: Sequence[ClaimChange]) -> None:
     _say_details(file_change_lines(signoff.changes))
 
 
-def how_it_ends(rejection: Signoff) -> str:
+def how_it_ends(rejection: Signoff, history: History) -> str:
     if rejection.is_revised:
         return (
             "If the changes answer this note, approve. Anyone but the reviewer who wrote it "
             f"must add `--resolves {rejection.id}`."
         )
-    return (
-        "No claim or evidence has changed since, so only the reviewer who wrote it can end it. "
-        f"Answer it with `reply --to {rejection.id}`."
-    )
+    rule = "No claim or evidence has changed since, so only the reviewer who wrote it can end it."
+    if history.thread(rejection).is_answered:
+        return rule
+    return f"{rule} Answer it with `reply --to {rejection.id}`."
 
 
 def _thread_lines(thread: Thread) -> list[str]:

@@ -71,8 +71,9 @@ def test_a_reply_decides_nothing_even_from_a_trusted_key(team, cli):
 
 def test_an_answer_without_a_revision_goes_back_to_the_one_who_rejected(team):
     team.reject("ann")
+    assert "Answer it with" in team.verify().out
     team.reply()
-    assert turns(team) == (Turn.MINE, Turn.OTHERS)
+    assert turns(team) == (Turn.MINE, Turn.OTHERS) and "Answer it with" not in team.verify().out
     team.reject("ann")
     assert turns(team) == (Turn.AUTHOR, Turn.AUTHOR)
 

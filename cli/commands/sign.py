@@ -96,7 +96,7 @@ def _say_rejections(signed: Signed) -> None:
         say("This approval does not end another reviewer's rejection:")
         say_signoff(rejection, signed.history)
         say_changes(rejection, [])
-        say(f"      {how_it_ends(rejection)}")
+        say(f"      {how_it_ends(rejection, signed.history)}")
 
 
 def _row_notes(typed: list[str]) -> dict[str, str]:

@@ -79,7 +79,7 @@ def _say_result(result: Verification) -> None:
         if signoff.file in result.changed_claims:
             say_changes(signoff, result.changed_claims[signoff.file])
         if signoff.is_rejection and signoff.stands and signoff.counts:
-            say(f"      {how_it_ends(signoff)}")
+            say(f"      {how_it_ends(signoff, result.history)}")
     for record in result.history.damaged:
         say(f"  · {record.headline}")
 

@@ -53,7 +53,7 @@ def _key_file(path: str, program: str) -> Key:
     path = os.path.expanduser(path)
     if not os.path.isfile(path):
         raise InputError(path, "there is no such key file")
-    return Key(f"key file {os.path.basename(path)}", program, path=os.path.abspath(path))
+    return Key(os.path.basename(path), program, path=os.path.abspath(path))
 
 
 def _is_literal_key(text: str) -> bool:

@@ -85,7 +85,10 @@ class SigningDialog(Dialog):
 
     @property
     def how_signed(self) -> str:
-        return f"signed with {self.signing_key.name}" if self.signing_key else "unsigned"
+        key = self.signing_key
+        if key is None:
+            return "unsigned"
+        return f"signed with key file {key.name}" if key.path else f"signed with {key.name}"
 
     def clear_notice(self) -> None:
         if not self._is_busy:
