@@ -42,6 +42,9 @@ parser.add_argument(
 parser.add_argument(
     "--peer-python", metavar="PYTHON", default=sys.executable, help="an interpreter for those two"
 )
+parser.add_argument(
+    "--earlier", metavar="COMMAND", help="the circuit-review of an earlier release, for routes"
+)
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--runs", type=int, default=5, help="of each timing; the median is reported")
 options = parser.parse_args()

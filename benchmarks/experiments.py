@@ -16,7 +16,8 @@ def run(options, scratch, chance):
     claims, pairs = scratch / "claims.toml", scratch / "pairs.jsonl"
     text = (FIXTURES / "ioi/claims.toml").read_text().replace('sources = ["prompts.py"]', "")
     scope, _, *routes = text.split("[[claim]]")
-    claims.write_text("[[claim]]".join([scope, *routes[:3]]))
+    # These three are stated in terms that release 0.1.0 reads too.
+    claims.write_text("[[claim]]".join([scope, *routes[-3:]]).replace('"S2"', '"changed"'))
 
     # One template gives one length, which the peer's batches need.
     write_pairs(pairs, chance, 16, ["discovery"], templates=1)
@@ -29,8 +30,11 @@ def run(options, scratch, chance):
         costs.append(once([COMMAND, "experiment", "run", claims, "--out", scratch / str(count)]))
     show("run of 3 routes with controls, 96 pairs", costs[0])
     show_growth("  ten times the pairs", *costs)
+    if options.earlier:
+        earlier = once([options.earlier, "experiment", "run", claims, "--out", scratch / "earlier"])
+        show("  those 960 pairs", costs[1], earlier, "earlier release")
     show("replay of 3 routes, 96 pairs", once([COMMAND, "experiment", "replay", scratch / "96"]))
-    _from_python(options, routes[0], write_pairs(pairs, chance, 96, ["discovery", "holdout"]))
+    _from_python(options, routes[-2], write_pairs(pairs, chance, 96, ["discovery", "holdout"]))
 
 
 def _from_python(options, route, pairs):
