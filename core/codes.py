@@ -241,7 +241,7 @@ CODES = {
             "Fetch or restore the file, or pack the bundle again.",
         ),
         PACKED_FILE_CHANGED=(
-            "A table or an intervention is not the one that `pack` wrote.",
+            "A table, an intervention or the list of claims is not the one that `pack` wrote.",
             "Restore the file, or move it out of the bundle and pack again.",
         ),
         PACKED_CLAIM_MISSING=(

@@ -115,7 +115,23 @@ def assert_fails_alone(bundle, row, expected):
 )
 def test_an_edit_fails_that_claim_alone(packed, row, place, value, expected):
     put(packed / CLAIMS, f"claims/{row}/{place}", value)
+    cover_up(packed, CLAIMS)
     assert_fails_alone(packed, row, expected)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("claims/0/record/frozen_beforehand", True),
+        ("claims/0/record/remarks", ["Replayed in full: agreed."]),
+        ("claims/0/limits", "None: it holds on all prompts."),
+        ("claims/0/scope/revision", "another commit"),
+        ("sources", []),
+    ],
+)
+def test_an_edit_that_freezing_does_not_cover_blocks_too(packed, place, value):
+    put(packed / CLAIMS, place, value)
+    assert codes(packed) == {"PACKED_FILE_CHANGED"}
 
 
 @pytest.mark.parametrize(
@@ -157,6 +173,7 @@ def test_a_bundle_with_no_claim_left_blocks(packed):
 )
 def test_an_edit_of_the_whole_document(packed, place, value, expected):
     put(packed / CLAIMS, place, value)
+    cover_up(packed, CLAIMS)
     assert codes(packed) == {expected}
 
 

@@ -44,6 +44,7 @@ def test_only_this_reviewers_replay_makes_a_passport_replayed(cli, measured, hom
         return cli("passport", measured, "--row", "c", "--format", "json").json["evidence_status"]
 
     put(measured / CLAIMS, "claims/0/record/remarks", ["replayed"])
+    cover_up(measured, CLAIMS)
     assert status() == "recorded"
     assert cli("experiment", "replay", measured, "--sample", 2).status == 0
     assert status() == "replayed on 2 of 6 pairs"
@@ -92,6 +93,7 @@ def test_another_model_cannot_stand_in(cli, measured, tmp_path):
         "AGREED  c"
     )
     put(measured / CLAIMS, "claims/0/scope/revision", "a hub commit")
+    cover_up(measured, CLAIMS)
     assert cli("experiment", "replay", measured, "--model", other).status == 1
     assert cli("experiment", "replay", measured, "--model", tmp_path / "tiny").status == 0
     cli("sign", measured, *APPROVE)

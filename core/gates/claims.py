@@ -64,11 +64,12 @@ def judge_claims(reader: Reader, options: Options) -> Judgement:
     rows = [judge.row for judge in judges]
     reader.read_rest()
     problems += _duplicates(judges)
-    problems += packed_claim_problems(reader, rows, is_blocked=bool(problems))
     modules = [source_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
+    problems += source_problems(modules)
+    problems += packed_claim_problems(reader, rows, is_blocked=bool(problems))
     return Judgement(
         rows=rows,
-        problems=[*problems, *source_problems(modules)],
+        problems=problems,
         rows_at=(CLAIMS_FILE, CLAIMS_KEY),
         texts={CLAIMS_FILE: text},
         documents={CLAIMS_FILE: document},

@@ -35,13 +35,13 @@ def packed_file_problems(reader: Reader) -> Iterator[Problem]:
         if fault:
             yield Problem("PACKED_FILE_MISSING", f"{quote(name)} was packed, but {fault}", name)
         elif name.startswith(RESULT_FOLDERS) and _was_edited(name, manifest, reader):
-            yield Problem("PACKED_FILE_CHANGED", f"{quote(name)} has changed since packing", name)
+            yield _changed(name)
 
 
 def packed_claim_problems(
     reader: Reader, rows: Sequence[JudgedRow], is_blocked: bool
 ) -> Iterator[Problem]:
-    """A claim that fails must not be hidden by deleting it, or by citing other results for it."""
+    """A claim must not be hidden or bettered by deleting it, citing other results or editing it."""
     manifest = _manifest(reader)
     if manifest is None or manifest.replacing is not None:
         return
@@ -60,10 +60,19 @@ def packed_claim_problems(
         for path in claim.files().values()
         if path.partition("/")[2].startswith(f"{claim.id}.")  # `pack` names results by their claim
     }
-    for name in manifest.files:
-        if name.startswith(RESULT_FOLDERS) and name not in cited:
-            message = f"{quote(name)} was packed, but its claim is gone or no longer cites it"
-            yield Problem(_CLAIM_MISSING, message, CLAIMS_FILE)
+    uncited = [
+        name for name in manifest.files if name.startswith(RESULT_FOLDERS) and name not in cited
+    ]
+    for name in uncited:
+        message = f"{quote(name)} was packed, but its claim is gone or no longer cites it"
+        yield Problem(_CLAIM_MISSING, message, CLAIMS_FILE)
+    # Freezing covers neither the limits nor the record of how a claim was measured.
+    if not uncited and _was_edited(CLAIMS_FILE, manifest, reader):
+        yield _changed(CLAIMS_FILE)
+
+
+def _changed(name: str) -> Problem:
+    return Problem("PACKED_FILE_CHANGED", f"{quote(name)} has changed since packing", name)
 
 
 def _manifest(reader: Reader) -> Manifest | None:
@@ -75,7 +84,6 @@ def _manifest(reader: Reader) -> Manifest | None:
 
 
 def _was_edited(name: str, manifest: Manifest, reader: Reader) -> bool:
-    """Results have no other digest: a claim's own covers only what is fixed before measuring."""
     path, packed = reader.folder.resolve(name) or "", manifest.digests(name)
     if not packed or path not in reader.digests or reader.digests[path] in packed:
         return False
