@@ -5,7 +5,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from .models import FAMILIES, ROUTE, RUN, evidence_rows, write_experiment
+from .models import FAMILIES, ROUTE, RUN, evidence_rows, make_pairs, save_model, write_experiment
+from .support import everything_in
 
 SWEEP = ("experiment", "sweep", "claims.toml", "--format", "json")
 SPACED = ["▁The", "▁two", "▁one", "▁old", "▁dog", "▁cat", "▁is", "▁s", "▁Ann", "▁Tom"]
@@ -197,3 +198,14 @@ def test_a_label_cannot_pass_for_a_run_or_for_the_claims_direction(cli, experime
     cli(*RUN)
     (row,) = evidence_rows(tmp_path / "out")
     assert row["topic"] == "pets" and row.keys().isdisjoint({"patch_direction", "knockout"})
+
+
+def test_the_advice_to_exclude_a_private_pair_does_not_publish_its_id(cli, tmp_path):
+    save_model("gpt2", tmp_path / "tiny")
+    pairs = [pair | {"pair_id": f"quokka-{n}"} for n, pair in enumerate(make_pairs())]
+    pairs[3]["corrupt"] += " w1"
+    write_experiment(tmp_path, "tiny", [ROUTE], pairs, public=False)
+    advice = cli(*RUN).err.partition("[scope]: ")[2]
+    assert advice.strip() == 'exclusions = ["pair#4"]'
+    write_experiment(tmp_path, "tiny", [ROUTE], pairs, public=False, scope=advice)
+    assert cli(*RUN).status in (0, 1) and "quokka" not in everything_in(tmp_path / "out")

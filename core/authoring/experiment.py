@@ -11,7 +11,7 @@ import numpy as np
 from ..claims.components import parse_component
 from ..claims.freezing import has_changed
 from ..claims.metrics import Metric, measurable_metric
-from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split, numbered_id
+from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import (
     DIRECTION_LABEL,
@@ -79,7 +79,7 @@ class Experiment:
         self.studies = [self._admitted(study) for study in studies]
         has_pairs = all(self.pairs_of(study) for study in self.studies)
         if self._usable.faults and not (exclude_unusable and has_pairs):
-            raise self._usable.refusal(can_be_excluded=has_pairs)
+            raise self._usable.refusal(has_pairs, scope.pairs_public)
         for stated, study in zip(studies, self.studies, strict=True):
             if stated.claim.exclusions != study.claim.exclusions and has_changed(study.claim):
                 raise InputError(
@@ -103,10 +103,7 @@ class Experiment:
         unusable = self._usable.admit(self.pairs_of(study), positions)
         remarks = []
         if unusable:
-            names = (
-                pair.id if claim.scope.pairs_public else numbered_id(pair.number)
-                for pair in unusable
-            )
+            names = (pair.public_id(claim.scope.pairs_public) for pair in unusable)
             study = replace(
                 study, claim=msgspec.structs.replace(claim, exclusions=(*claim.exclusions, *names))
             )

@@ -51,7 +51,7 @@ def sweep_claims(
     usable = UsablePairs(model.tokeniser(claims.scope.prepend_bos), prompts, metric)
     left = len(pairs) - len(usable.admit(pairs, [options.position]))
     if usable.faults and not (options.exclude_unusable and left):
-        raise usable.refusal(can_be_excluded=left > 0)
+        raise usable.refusal(left > 0, claims.scope.pairs_public)
     tokens = [usable.tokens[pair.number] for pair in pairs if pair.number not in usable.faults]
     positions = _positions(tokens, options.every_position)
     architecture = ready_architecture(model, usable, prompts.file, progress)

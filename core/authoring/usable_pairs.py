@@ -34,7 +34,7 @@ class UsablePairs:
                 unusable.append(pair)
         return unusable
 
-    def refusal(self, can_be_excluded: bool) -> InputError:
+    def refusal(self, can_be_excluded: bool, ids_are_public: bool) -> InputError:
         pairs = [self._prompts.pairs[number - 1] for number in sorted(self.faults)]
         by_cause: dict[str, list[str]] = {}
         for pair in pairs:
@@ -48,7 +48,8 @@ class UsablePairs:
         causes = [
             f"{', '.join(ids)}: {cause}." for cause, ids in list(by_cause.items())[:_MOST_CAUSES]
         ]
-        listed = json.dumps([pair.id for pair in pairs], ensure_ascii=False)
+        # Exclusions are published as they are written.
+        listed = json.dumps([pair.public_id(ids_are_public) for pair in pairs], ensure_ascii=False)
         advice = f"To leave them out on the record, pass --exclude-unusable or add under [scope]: exclusions = {listed}"
         return InputError(
             self._prompts.file,

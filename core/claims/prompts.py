@@ -47,6 +47,9 @@ class Pair(NamedTuple):
     positions: Mapping[str, int | str]  # by name: a token's index, or its text
     labels: Mapping[str, str]
 
+    def public_id(self, ids_are_public: bool) -> str:
+        return self.id if ids_are_public else numbered_id(self.number)
+
     def is_among(self, ids: Collection[str]) -> bool:
         return self.id in ids or numbered_id(self.number) in ids
 
