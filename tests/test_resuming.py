@@ -100,6 +100,13 @@ def test_the_time_left_counts_only_what_is_being_measured(lab, monkeypatch, comm
         assert left == pytest.approx(now[0] - then, abs=2)
 
 
+def test_two_claims_that_share_a_batch_are_no_interrupted_run(lab):
+    with open(lab.folder / "claims.toml", "a") as claims:
+        claims.write('[[claim]]\nid = "d"\ncandidate = ["0.1"]\nreceivers = ["logits"]\n')
+    lab.run(RUN)
+    assert "resuming" not in lab.err
+
+
 def test_saved_work_is_private_and_holds_only_results(lab):
     lab.run(RUN, stop_after=1)
     (file,) = lab.kept

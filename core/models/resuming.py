@@ -32,7 +32,9 @@ class SavedWork:
         """Named for the task and for all that decides a value but the jobs and tokens, which name its files."""
         model = self._model
         key = key_of(self._task, model.revision(), model.network.device.type, versions())
-        return SavedFolder(state_path(_FOLDER, key), self._tell_of_reuse)
+        path = state_path(_FOLDER, key)
+        # Two claims of one fresh run may share a batch, and that is no resuming.
+        return SavedFolder(path, self._tell_of_reuse if os.path.isdir(path) else lambda: None)
 
     def _tell_of_reuse(self) -> None:
         self._progress("resuming an interrupted run", 1.0)
