@@ -90,7 +90,7 @@ def require_shape(circuit: Circuit, shape: ModelShape, file: str) -> None:
     try:
         if circuit.shape not in (None, shape):
             raise ReviewError(
-                f"is for a model with {_describe(circuit.shape)}, and this one has {_describe(shape)}"
+                f"is for a model with {describe_shape(circuit.shape)}, and this one has {describe_shape(shape)}"
             )
         if circuit.layers not in (None, shape.layers):
             raise ReviewError(
@@ -139,6 +139,6 @@ def _read_json(document: object) -> Circuit:
     return edge_lists.read_mapping(document)
 
 
-def _describe(shape: ModelShape) -> str:
+def describe_shape(shape: ModelShape) -> str:
     blocks = "parallel" if shape.parallel else "sequential"
     return f"{shape.layers} layers of {shape.heads} heads and {blocks} blocks"

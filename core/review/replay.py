@@ -8,6 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from ..authoring.experiment import Experiment
+from ..claims.circuit_files import describe_shape
 from ..claims.claim import Record
 from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PAIR_ID, Pair, numbered_id
@@ -146,10 +147,14 @@ def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[in
     return Outcome(status, checked, len(pairs), len(differences), differences[:_DIFFERENCES_KEPT])
 
 
+def _shape_text(record: Record) -> str:
+    return describe_shape(record.shape) if record.shape else "none"
+
+
 def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
     """The size caps rest on the model's shape, so a false one must not survive."""
     if recorded.shape != found.shape and (recorded.shape or recorded.measured):
-        yield Difference("the model's shape", "all", str(recorded.shape), str(found.shape))
+        yield Difference("the model's shape", "all", _shape_text(recorded), _shape_text(found))
     if recorded.curve_edges not in ((), found.curve_edges):
         yield Difference(
             "the curve's edges", "all", str(recorded.curve_edges), str(found.curve_edges)
