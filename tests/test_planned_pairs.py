@@ -51,8 +51,10 @@ def test_a_row_deleted_after_packing_blocks(pack):
     assert codes("out") == CHANGED
 
 
-def test_a_whole_split_may_be_yet_to_come(pack):
+def test_a_whole_split_may_be_yet_to_come_but_the_passport_says_so(cli, pack):
     assert pack(ROWS[::2], pairs_of(ROWS)).status == 0
+    said = " ".join(cli("passport", "out").out.split())
+    assert f"has {len(ROWS[1::2])} holdout pairs, and the table has none of them" in said
 
 
 @pytest.mark.parametrize("left_out", [(), ("pair_id",)], ids=str)
@@ -147,3 +149,8 @@ def test_a_seed_may_be_a_label_of_each_pair(pack):
     table = [row | {"seed": number % 3} for number, row in enumerate(without(ROWS, "pair_id"))]
     assert pack(table, pairs_of(ROWS)).status == 0
     assert pack(table[:-1], pairs_of(ROWS)).status == 1
+
+
+def test_the_passport_counts_the_exclusions(cli, pack):
+    assert pack(ROWS, pairs_of(ROWS), exclusions=["p1", "p3"]).status == 0
+    assert "The claim excludes 2 pairs." in cli("passport", "out").out

@@ -179,7 +179,7 @@ class Packer:
 
         if prompts and claim.scope.pairs_public:
             claim = changed(claim, scope=changed(claim.scope, pairs=self._put_prompts(prompts)))
-        elif prompts:
+        if prompts:
             record = changed(record, planned_pairs=planned_counts(claim, prompts))
 
         path = ""

@@ -129,7 +129,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     frozen_beforehand: bool = False
     shape: ModelShape | None = None
     columns: tuple[str, ...] = ()
-    planned_pairs: dict[str, int] = {}  # by split, where the prompts are private
+    planned_pairs: dict[str, int] = {}  # by split
     stand_in: tuple[str, ...] = ()  # the strongest control, where no rival was named
     opponents: tuple[str, ...] = ()  # the features from which controls were drawn
     curve_edges: tuple[int, ...] = ()

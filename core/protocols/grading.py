@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..evidence.measurements import DIRECTION_LABEL, Measurements, Run, rows_by_label
 from ..evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
 from ..privacy import REDACTED, redact
+from ..wording import counted
 from . import criteria, thresholds
 from .criteria import GAP
 from .passport import (
@@ -172,7 +173,8 @@ class Grading(Generic[Kind]):
             notes=(
                 *self.notes(),
                 *self._shared_notes(splits, len(groups)),
-                *map(redact, self.record.remarks),
+                *self._notes_on_pairs_left_out(splits),
+                *(f"From the author's run: {redact(remark)}" for remark in self.record.remarks),
             ),
             freezing=criteria.freezing_of(self.claim, self.record),
             has_private_labels=not self.claim.scope.pairs_public,
@@ -234,6 +236,15 @@ class Grading(Generic[Kind]):
         unused = len(labels.keys() - {PAIR_ID, SPLIT, DIRECTION_LABEL, "index"}) - grouped
         if unused > 0:
             yield f"Columns that are neither runs nor groups, and were not used: {unused}."
+
+    def _notes_on_pairs_left_out(self, splits: dict[Split, SplitResult]) -> Iterator[str]:
+        if self.claim.exclusions:
+            excluded = counted(len(self.claim.exclusions), "pair")
+            yield f"The claim excludes {excluded}. Ask why: leaving out bad pairs flatters every figure."
+        for split in Split:
+            planned = self.record.planned_pairs.get(split)
+            if planned and split not in splits and SPLIT in self.table.labels:
+                yield f"The prompt file has {counted(planned, f'{split} pair')}, and the table has none of them."
 
     def _template_notes(self) -> Iterator[str]:
         """They name no template, since notes go into receipts and a label may be private."""
