@@ -27,11 +27,11 @@ def private(cli, tmp_path):
 async def test_the_console_asks_for_each_copy_that_a_replay_lacks(private):
     async with reviewing(private) as user:
         await user.press("r")
-        await user.sees("not in the bundle")
-        await user.press(*"typo.jsonl", "enter")
-        await user.sees("typo.jsonl")
-        await user.press("r", *"pairs.jsonl", "enter")
-        await user.sees("model folder")
+        await user.sees("name them here")
+        await user.press(*"pairs.json", "enter")
+        await user.sees("✗")
+        await user.press("l", "enter")  # what was typed is still there
+        await user.sees("name your copy")
         await user.press(*"mine", "enter")
         await user.sees("the model in the folder mine")
         await user.press("enter")

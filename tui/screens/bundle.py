@@ -1,10 +1,11 @@
 """What a reviewer can do with one bundle."""
 
 import os
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 from circuit_review.core.errors import ReviewError
+from circuit_review.core.privacy import scrub
 from circuit_review.core.signoff.drafts import Draft, save_draft
 
 from ..settings import Settings
@@ -185,19 +186,14 @@ class BundleScreen(BundleRows):
             self.app.push_screen(CircuitScreen(self.tabs.review.replay_id, self.tabs.circuit))
 
     def action_replay(self) -> None:
-        self._replay(self.settings)
+        self._replay(self.settings, self.complain)
 
-    def _replay(self, settings: Settings) -> None:
+    def _replay(self, settings: Settings, failed: Callable[[ReviewError], object]) -> None:
         from circuit_review.core.review.recorded import CopyNeededError
 
         from .replay import ReplayDialog
 
         assert self.tabs and self.tabs.number is not None
-
-        def named(option: str, path: object) -> None:
-            if isinstance(path, str) and path.strip():
-                copy: dict[str, Any] = {option: os.path.expanduser(path.strip())}
-                self._replay(settings._replace(**copy))
 
         def finished(status: object) -> None:
             if status:
@@ -208,13 +204,25 @@ class BundleScreen(BundleRows):
         try:
             dialog = ReplayDialog(self.tabs.inspection, self.tabs.number, settings)
         except CopyNeededError as error:
-            question = f"The {error.request} here:"
-            self.app.push_screen(Prompt(question), partial(named, error.option))
+            self._ask_for_copy(settings, error.option, f"As it stands, {error.request} here:")
         except ReviewError as error:
-            self.complain(error)
+            failed(error)
         else:
             self.settings = settings  # the next claim needs the same copies
             self.app.push_screen(dialog, finished)
+
+    def _ask_for_copy(self, settings: Settings, option: str, question: str, path: str = "") -> None:
+        def named(typed: object) -> None:
+            if not isinstance(typed, str) or not typed.strip():
+                return
+
+            def ask_again(error: ReviewError) -> None:
+                self._ask_for_copy(settings, option, f"✗ {scrub(str(error))}", typed)
+
+            copy: dict[str, Any] = {option: os.path.expanduser(typed.strip())}
+            self._replay(settings._replace(**copy), ask_again)
+
+        self.app.push_screen(Prompt(question, path), named)
 
     def action_sign(self) -> None:
         from .sign import SignDialog
