@@ -148,6 +148,11 @@ def require_within_limits(text: str, layer: int, head: int) -> None:
         )
 
 
+def require_group_member(component: Component) -> None:
+    if component.kind not in (Kind.HEAD, Kind.MLP) or component.input:
+        raise ReviewError(f"{component} cannot be in a group: name a head or a block")
+
+
 def parse_position(text: str) -> Position:
     text = text.strip()
     if not text:

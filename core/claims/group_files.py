@@ -3,7 +3,7 @@
 from ..errors import InputError, ReviewError
 from .circuit import Circuit
 from .claims_file import load_groups
-from .components import Component, Kind, parse_component
+from .components import Component, parse_component, require_group_member
 
 
 def load_group_circuit(path: str) -> Circuit:
@@ -19,6 +19,5 @@ def load_group_circuit(path: str) -> Circuit:
 
 def _member(name: str) -> Component:
     component = parse_component(name)
-    if component.kind not in (Kind.HEAD, Kind.MLP) or component.input:
-        raise ReviewError(f"{component} cannot be in a group: name a head or a block")
+    require_group_member(component)
     return component

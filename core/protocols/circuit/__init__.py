@@ -7,7 +7,7 @@ import msgspec
 from ...claims.circuit import Circuit
 from ...claims.circuit_files import circuit_bytes, read_circuit, require_shape
 from ...claims.claim import CircuitClaim, Record
-from ...claims.components import Kind, Position, parse_component
+from ...claims.components import Position, parse_component, require_group_member
 from ...errors import ReviewError
 from ...evidence.measurements import Measurements, Run
 from ...storage import sha256
@@ -57,8 +57,7 @@ class CircuitProtocol(Protocol[CircuitClaim]):
                 "`keep_mlps` is for groups of heads; a circuit of edges lists its blocks' edges"
             )
         for component in circuit.components:
-            if component.kind not in (Kind.HEAD, Kind.MLP) or component.input:
-                raise ReviewError(f"{component} cannot be in a group: name a head or a block")
+            require_group_member(component)
         if shape:
             require_shape(circuit, shape, study.claim.circuit or "its groups")
         if circuit.scores and not circuit.edges and not circuit.groups:
