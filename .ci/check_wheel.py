@@ -34,6 +34,7 @@ with Terminal(COMMAND, "--demo", environment=BARE) as terminal:
     terminal.wait_for("It claims a path")
     terminal.send("8")
     terminal.wait_for("raw_activation_dump")
+    terminal.settle()
     assert "NOT REFUSED" not in terminal.text
     terminal.send("qq")
     assert terminal.finish() == 0

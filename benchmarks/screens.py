@@ -39,8 +39,7 @@ def _first_frame(command, sign):
 
 
 def show_keys(title, terminal, *keys, count=60, quiet=0.08):
-    while terminal.read(quiet):
-        pass
+    terminal.settle(quiet)
     seconds, sizes = zip(
         *(terminal.press(keys[n % len(keys)], quiet) for n in range(count)), strict=True
     )

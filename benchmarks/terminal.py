@@ -71,7 +71,10 @@ class Terminal:
         return "\n".join(self.screen.display)
 
     def wait_for(self, text, seconds=30):
-        """Returns when the bytes that completed `text` arrived."""
+        """Returns when the bytes that completed `text` arrived.
+
+        A screen comes in pieces, so the rest of it may not be there yet: wait for each text.
+        """
         arrived, deadline = time.perf_counter(), time.monotonic() + seconds
         while text not in self.text:
             if time.monotonic() > deadline:
@@ -89,10 +92,19 @@ class Terminal:
             size, answered = size + len(data), time.perf_counter()
         return answered - pressed, size
 
+    def settle(self, seconds=1):
+        """Read until the program has been silent for that long."""
+        while self.read(seconds):
+            pass
+
     def finish(self, seconds=30):
+        """The exit status, once the program's last words have been read."""
         deadline = time.monotonic() + seconds
         while (
             self.master is not None and self.process.poll() is None and time.monotonic() < deadline
         ):
             self.read(0.05)
-        return self.process.wait(max(deadline - time.monotonic(), 0.1))
+        status = self.process.wait(max(deadline - time.monotonic(), 0.1))
+        if self.master is not None:
+            self.settle()
+        return status

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from benchmarks.terminal import DOWN, Terminal
+from circuit_review.core.signoff.drafts import load_draft
 
 from .support import BUNDLES, COMMAND, ROWS, check, everything_in, records
 
@@ -19,7 +20,7 @@ def test_the_demo_is_a_scratch_copy_and_a_burst_of_keys_signs_it(tmp_path):
     before = everything_in(BUNDLES)
     with Terminal(COMMAND, "--demo", environment={"TMPDIR": str(tmp_path)}) as terminal:
         terminal.wait_for("9 need me")
-        assert "▸ ● PASS     gpt2-26-heads" in terminal.text
+        terminal.wait_for("▸ ● PASS     gpt2-26-heads")
         terminal.send("jjjj\r")
         terminal.wait_for("It claims a path")
         terminal.send("cquite sound\rsada\r\r")
@@ -67,15 +68,12 @@ def test_a_stray_byte_a_resize_copying_and_idleness():
         terminal.wait_for("It claims a path")
         terminal.send(b"\xff\xc3" + DOWN + b"Y")
         terminal.wait_for("Copied")
-        assert (
-            b"\x1b]52;c;" + base64.b64encode(check(BUNDLES / "toy")["bundle_digest"].encode())
-            in terminal.received
-        )
+        digest = check(BUNDLES / "toy")["bundle_digest"]
+        assert b"\x1b]52;c;" + base64.b64encode(digest.encode()) in terminal.received
         terminal.screen.resize(48, 160)
         terminal.resize(160, 48)
         terminal.wait_for("every field is there")
-        while terminal.read(1):
-            pass
+        terminal.settle(2)
         assert terminal.read(1.2) == b""
 
 
@@ -109,8 +107,10 @@ def test_a_note_survives_a_dropped_connection(bundle):
     with Terminal(COMMAND, bundle) as terminal:
         terminal.wait_for("It claims a path")
         terminal.send("chalf a thought")
-        terminal.wait_for("half a thought")
-        time.sleep(0.2)
+        deadline = time.monotonic() + 30
+        while "half a thought" not in load_draft(str(bundle)).row_notes.values():
+            assert time.monotonic() < deadline, "the note was never kept"
+            terminal.read(0.05)
         terminal.hang_up()
         terminal.finish()
     with Terminal(COMMAND, bundle) as terminal:
