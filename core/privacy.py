@@ -111,6 +111,8 @@ _END_OF_RUN = r"</(?:\w:)?t></(?:\w:)?r>"  # Office files cut their text whereve
 # and for only 16 characters of the run that ends a key.
 _SECRET_HINT = re.sub(r"\{[2-9]\d\}(?=[|)])", "{16}", _SECRET).replace(_START, "")
 _WORTH_A_SCAN = rf"{_SECRET_HINT}|\x00|{_ESCAPED_ASCII}|{_END_OF_RUN}"
+# Every key has a long run, and one that is random is not all short words in lower case.
+_MAY_BE_A_KEY = r"(?=[\w-]{19})[a-z_-]{0,18}(?:[A-Z0-9]|[a-z]{16})|PRIVATE KEY|(?i:access_?key)"
 _NEEDLE_OR_PATH = f"{_NEEDLE}|{_ABSOLUTE_PATH}"
 
 
@@ -222,7 +224,7 @@ def redact(text: str) -> str:
 def scrub(text: str) -> str:
     """A message or a path that the user typed, without the words that hold a secret."""
     # The first test spares loading RE2.
-    if not re.search(r"[\w-]{19}|PRIVATE KEY", text) or not secret_kind(text):
+    if not re.search(_MAY_BE_A_KEY, text) or not secret_kind(text):
         return text
     cleaned = re.sub(r"[^\s/]+", lambda word: REDACTED if secret_kind(word[0]) else word[0], text)
     return REDACTED if secret_kind(cleaned) else cleaned

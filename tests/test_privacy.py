@@ -62,6 +62,21 @@ def test_a_secret_is_found_behind_escapes_and_across_chunks(bundle, text):
     assert codes(bundle) == {"SECRET_DETECTED"}
 
 
+@pytest.mark.parametrize(
+    "key",
+    [
+        *SECRETS.values(),
+        "sk-" + "qwhzkdmrtplcbnvj",
+        "SecretAccessKey=" + "/".join([FILLER[:13], FILLER[13:26], FILLER[26:38]]),
+    ],
+    ids=range(len(SECRETS) + 2),
+)
+def test_a_key_typed_as_a_path_is_not_repeated(cli, key):
+    done = cli("--check", key)
+    assert done.status == 2 and "[redacted]" in done.err
+    assert key[-12:] not in done.out + done.err
+
+
 def test_ordinary_text_is_no_secret(bundle):
     (bundle / "notes.txt").write_text(
         "task-specific-fine-tuning-results hf_hub_download sk-learn commit " + "0a1b2" * 8
