@@ -58,4 +58,5 @@ def run(options, scratch, chance):
             if tab > 1:
                 show_keys(f"  opening {name}", terminal, str(tab), count=1)
             show_keys(f"cursor key, 500,000 links, {name}", terminal, DOWN)
-        show_keys("  pinning", terminal, b"p")
+        show_keys("  pinning and unpinning a node", terminal, b"p")
+        show_keys("  moving down and pinning, up to 30 pins", terminal, DOWN + b"p", count=30)

@@ -83,6 +83,17 @@ async def test_quitting_asks(path, keys, saved, kept):
     assert GraphFile.open("g.json").work.pins == ("1_5_0",) * len(kept)
 
 
+async def test_a_pin_moves_no_line_and_a_name_reaches_the_paths(path):
+    async with exploring() as user:
+        await user.press(*select("1_5"), "4")
+        before = user.text.splitlines()
+        await user.press("p")
+        after = user.text.splitlines()
+        assert "your 1 pin" in after[2] and after[6:-1] == before[6:-1]
+        await user.press("n", *"cold", "enter")
+        assert "1_5_0 (cold)" in user.text
+
+
 async def test_work_outlives_a_console_that_is_cut_off(path, home):
     async with exploring() as user:
         await user.press(*select("1_5"), "n", *"cold", "enter")

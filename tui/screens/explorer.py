@@ -60,7 +60,7 @@ class ExplorerScreen(TabbedScreen):
         self._editor = file.graph.editor
         self.view = Attribution(file.graph)
         self.view.show(file.work)
-        # The tabs that ignore the selection.
+        # The tabs that ignore the selection, by name, width and height.
         self._drawn: dict[tuple[str, int, int], list[Line]] = {}
         self.apply_search()
 
@@ -108,6 +108,8 @@ class ExplorerScreen(TabbedScreen):
             return map_lines(self.view.graph, self.node, width, height)
         if tab == NEIGHBOURS:
             return self._neighbours(width, height)
+        if tab != CIRCUIT:
+            height = 0  # only that drawing is fitted to it
         if (tab, width, height) not in self._drawn:
             if tab == CIRCUIT:
                 lines = circuit_lines(self.view, width, height)
@@ -147,12 +149,14 @@ class ExplorerScreen(TabbedScreen):
 
     def _change(self, work: Work) -> None:
         self.view.show(work)
-        self._drawn.clear()
+        keeps_paths = work.labels == self.file.work.labels  # they show no other work
+        self._drawn = {
+            drawn: lines for drawn, lines in self._drawn.items() if keeps_paths and PATHS in drawn
+        }
         try:
             self.file.change(work)
         except ReviewError as error:
             self.complain(ReviewError(f"save soon, since no draft can be kept: {error}"))
-        self.redraw()
 
     def _ask_for_text(
         self, question: str, current: str, change: Callable[[Work, int, str], Work]
@@ -164,6 +168,7 @@ class ExplorerScreen(TabbedScreen):
         def answered(text: object) -> None:
             if isinstance(text, str) and text != shown:
                 self._change(change(self.file.work, node, scrub(text.strip())))
+                self.redraw()
 
         self.app.push_screen(
             Prompt(question.format(safe(self.view.graph.nodes[node].id)), shown), answered
@@ -198,11 +203,11 @@ class ExplorerScreen(TabbedScreen):
         ask_where_to_save(self, self.file, saved)
 
     def action_revert(self) -> None:
-        confirm(
-            self,
-            "Discard all your unsaved work on this graph?",
-            lambda: self._change(self.file.saved_work),
-        )
+        def revert() -> None:
+            self._change(self.file.saved_work)
+            self.redraw()
+
+        confirm(self, "Discard all your unsaved work on this graph?", revert)
 
     def action_leave(self) -> None:
         if self.file.has_unsaved_work:

@@ -127,9 +127,11 @@ class Attribution:
         if not graph.scores:
             return lines
         if not self.pins:
+            # As tall as with pins, so that the first pin does not move the whole screen.
             return [
                 *lines,
                 line(_subject("no pins"), ("p pins a node, to score a circuit of your own", QUIET)),
+                line(_subject(""), ("beside as many features picked at random", QUIET)),
             ]
 
         whose = "the file's" if self.pins == set(graph.notes.pins) else "your"
