@@ -130,6 +130,11 @@ def test_a_task_that_the_empty_circuit_does_has_no_faithfulness():
     assert "The empty circuit already does the task" in passport.notes[0]
 
 
+def test_padding_is_the_doubt_of_a_claim_that_passes_every_test():
+    assert passport_with().doubt.startswith("None that these tests found")
+    assert passport_with(circuit_without_1=0.94).doubt.startswith("It is padded")
+
+
 def test_padding_backups_and_dead_edges_are_named():
     assert passport_with(circuit_without_1=0.94).notes == (
         'It is padded: it does as well without "early".',

@@ -38,6 +38,7 @@ class Run(StrEnum):
     JOINT = "joint_denoise"
     DOSE = "dose"
     CONTROL = "control"
+    ROUTE_WITHOUT = "route_without"
 
     CIRCUIT = "circuit"
     EMPTY = "empty"
@@ -51,7 +52,14 @@ class Run(StrEnum):
 
 
 # These are measured on some pairs only, and have no value on the others.
-PARTIAL_RUNS = (Run.CONTROL, Run.SHUFFLE, Run.SIZE, Run.CIRCUIT_WITHOUT, Run.MODEL_WITHOUT)
+PARTIAL_RUNS = (
+    Run.CONTROL,
+    Run.ROUTE_WITHOUT,
+    Run.SHUFFLE,
+    Run.SIZE,
+    Run.CIRCUIT_WITHOUT,
+    Run.MODEL_WITHOUT,
+)
 _WITH_PARAMETER = (Run.DOSE, *PARTIAL_RUNS)
 _PLAIN = "|".join(run for run in Run if run not in _WITH_PARAMETER)
 _COLUMN = re.compile(

@@ -77,6 +77,10 @@ class Grading(Generic[Kind]):
     def lineup(self) -> Lineup | None:
         return None
 
+    def padding(self) -> Iterable[str]:
+        """Notes on the parts that the claim names, and that do nothing."""
+        return ()
+
     def notes(self) -> Iterable[str]:
         return ()
 
@@ -152,6 +156,7 @@ class Grading(Generic[Kind]):
         level = carried_level(self.grade(), tests)
         support = self.support(level)
         groups = dict(self._groups())
+        padding = tuple(self.padding())
         return Passport(
             sentence=self._sentence(level, support),
             grade=self.grade(),
@@ -170,7 +175,9 @@ class Grading(Generic[Kind]):
             curves=tuple(self.curves()),
             lineup=self.lineup(),
             worst_pairs=self._worst_pairs(),
+            padding=" ".join(padding),
             notes=(
+                *padding,
                 *self.notes(),
                 *self._shared_notes(splits, len(groups)),
                 *self._notes_on_pairs_left_out(splits),

@@ -13,6 +13,7 @@ from ..claims.prompts import SEED, TEMPLATE, Split
 from ..jsonio import Json
 
 Interval = tuple[float, float]
+_NO_DOUBT = "None that these tests found. Only a replay shows that the numbers came from the model."
 
 
 class Stamp(StrEnum):
@@ -172,6 +173,7 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
     curves: tuple[Curve, ...] = ()
     lineup: Lineup | None = None
     worst_pairs: dict[str, float] = {}
+    padding: str = ""  # those of the notes that name idle parts
     notes: tuple[str, ...] = ()
     freezing: Freezing = Freezing.NEVER
     evidence_status: str = "recorded"
@@ -195,7 +197,7 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         if self.support.is_refuted or not self.criteria:
             return self.sentence
         if not self.obstacles:
-            return "None that these tests found. Only a replay shows that the numbers came from the model."
+            return self.padding or _NO_DOUBT
         first = self.obstacles[0]
         return f"{first.shortfall[0].upper()}{first.shortfall[1:]}. {first.advice}"
 

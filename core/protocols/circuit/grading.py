@@ -148,12 +148,13 @@ class CircuitGrading(CircuitFigures):
                 "A shuffle moves heads within their layer, and it has only blocks or whole layers."
             )
         if self._is_faithful():
-            yield from self._padding_notes()
             yield from self._backup_notes()
         if self._size().get("dead_edges"):
             yield f"Edges on no path from the embedding to the logits were dropped: {self._size()['dead_edges']:,}."
 
-    def _padding_notes(self) -> Iterator[str]:
+    def padding(self) -> Iterator[str]:
+        if not self._is_faithful():
+            return
         whole = self.values[FAITHFULNESS]
         without = self.by_group(Run.CIRCUIT_WITHOUT)
         idle = [

@@ -16,7 +16,7 @@ from ..criteria import controls_of, estimates_on
 from ..grading import Grading
 from ..passport import Lineup
 from ..protocol import Study
-from .parts import Route
+from .parts import Components, Route
 
 LOSS_RUNS = (Run.NOISE, Run.ABLATE_MEAN, Run.ABLATE_ZERO)
 _MIRRORED_RUNS = (
@@ -126,16 +126,22 @@ class RouteFigures(Grading[RouteClaim]):
 
     def idle_members(self) -> list[Component]:
         """Those without which the candidate's patch moves each pair as it did."""
-        rows, without = controls_of(self.table, Run.CIRCUIT_WITHOUT)
-        members = self.route.members
-        has_effect = (self.signed(self.main_figure) or 0) >= thresholds.MIN_EFFECT
-        if not without or len(without) != len(members) or not has_effect:
+        return self._idle(self.route.members, self.main_figure, Run.CIRCUIT_WITHOUT)
+
+    def idle_receivers(self) -> list[Component]:
+        """Those without which the route alone moves each pair as it did."""
+        return self._idle(self.route.readers, Run.ROUTE_ONLY, Run.ROUTE_WITHOUT)
+
+    def _idle(self, parts: Components, with_all: str, without_each: Run) -> list[Component]:
+        rows, without = controls_of(self.table, without_each)
+        has_effect = (self.signed(with_all) or 0) >= thresholds.MIN_EFFECT
+        if not without or len(without) != len(parts) or not has_effect:
             return []
-        whole = self.changes[self.main_figure][rows]
-        least = _IDLE_SHARE * np.abs(whole).mean() / len(members)
+        whole = self.changes[with_all][rows]
+        least = _IDLE_SHARE * np.abs(whole).mean() / len(parts)
         return [
-            member
-            for member, values in zip(members, without, strict=True)
+            part
+            for part, values in zip(parts, without, strict=True)
             if np.abs(whole - self.moved(values, rows)).mean() < least
         ]
 

@@ -136,6 +136,14 @@ class RouteGrading(RouteFigures):
                 tuple(sorted(points.values())),
             )
 
+    def padding(self) -> Iterator[str]:
+        members = ", or ".join(map(str, self.idle_members()))
+        if members:
+            yield f"It is padded: the candidate does as well without {members}."
+        receivers = ", or ".join(map(str, self.idle_receivers()))
+        if receivers:
+            yield f"It is padded: the route does as well without the receiver {receivers}."
+
     def notes(self) -> Iterator[str]:
         if self.main_figure in self.changes and not self.changes[self.main_figure].any():
             yield "The patch did nothing on any pair. If it should have, check that the hook fired."
@@ -151,9 +159,6 @@ class RouteGrading(RouteFigures):
                 f"Blocking the receivers leaves {blocked:.2f}, yet blocking every later head leaves {everything:.2f}. "
                 "So the route passes partly because heads left unblocked cancel a direct path."
             )
-        idle = " ".join(map(str, self.idle_members()))
-        if idle:
-            yield f"It is padded: the candidate does as well without any one of {idle}."
         if self.record.stand_in:
             names = " ".join(map(redact, self.record.stand_in))
             yield f"No rival was named, so the strongest drawn control stands in: {names}."

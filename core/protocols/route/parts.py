@@ -51,6 +51,11 @@ def features_of(components: Iterable[Component]) -> Components:
     return tuple(each for each in components if each.kind is Kind.FEATURE)
 
 
+def _heads_and_blocks(components: Components) -> Components:
+    nodes = (each.node for each in components if each.kind in (Kind.HEAD, Kind.MLP))
+    return tuple(dict.fromkeys(nodes))
+
+
 class Route(NamedTuple):
     candidate: Components
     receivers: Components  # heads, blocks and features
@@ -70,6 +75,11 @@ class Route(NamedTuple):
         return self.reaches_logits or bool(self.receivers)
 
     @property
+    def direct(self) -> Components:
+        """The components whose edges to the logits are part of the route."""
+        return self.candidate if self.reaches_logits else ()
+
+    @property
     def is_residual(self) -> bool:
         return any(each.kind is Kind.RESIDUAL for each in self.candidate)
 
@@ -81,8 +91,18 @@ class Route(NamedTuple):
     @property
     def members(self) -> Components:
         """The candidate's heads and blocks, in the claim's order."""
-        nodes = (each.node for each in self.candidate if each.kind in (Kind.HEAD, Kind.MLP))
-        return tuple(dict.fromkeys(nodes))
+        return _heads_and_blocks(self.candidate)
+
+    @property
+    def readers(self) -> Components:
+        """The receivers' heads and blocks, in the claim's order, and then the logits if they are one."""
+        nodes = _heads_and_blocks(self.receivers)
+        return (*nodes, LOGITS) if self.reaches_logits else nodes
+
+    def without_reader(self, reader: Component) -> "Route":
+        receivers = tuple(each for each in self.receivers if each.node != reader)
+        reaches_logits = self.reaches_logits and reader != LOGITS
+        return self._replace(receivers=receivers, reaches_logits=reaches_logits)
 
     def check(self, shape: ModelShape | None) -> None:
         for component in (*self.candidate, *self.rival):

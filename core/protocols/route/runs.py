@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ...claims.claim import Direction, Effect, RouteClaim
-from ...claims.components import Component, Kind, ModelShape
+from ...claims.components import LOGITS, Component, Kind, ModelShape
 from ...claims.metrics import Metric, measurable_metric
 from ...evidence.measurements import Condition, Run
 from ...models.runs import (
@@ -94,18 +94,24 @@ def _control_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
 
 
 def _padding_jobs(study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:
-    """The candidate without each of its heads and blocks, if it could be a slice."""
-    route, metric = Route.of(study), measurable_metric(study.claim.scope.metric)
-    is_small = 1 < len(route.members) <= route.candidate_cap(study.record.shape)
-    if not is_small or len(graded) < thresholds.SLICE_PAIRS:
+    if len(graded) < thresholds.SLICE_PAIRS:
         return {}
+    metric = measurable_metric(study.claim.scope.metric)
     sample = frozenset(random.Random(0).sample(sorted(control_sample(graded)), _PADDING_PAIRS))
-    jobs = {}
-    for number, member in enumerate(route.members, 1):
-        others = tuple(each for each in route.candidate if each.node != member)
-        run = _patching(study.claim, others)
-        jobs[Condition(Run.CIRCUIT_WITHOUT, number)] = Job(run, metric, sample)
-    return jobs
+    return {condition: Job(run, metric, sample) for condition, run in _runs_without_one(study)}
+
+
+def _runs_without_one(study: Study[RouteClaim]) -> Iterator[tuple[Condition, PatchedRun]]:
+    """Without each member of the candidate, and each receiver, where they are few enough for a slice."""
+    claim, route, shape = study.claim, Route.of(study), study.record.shape
+    if 1 < len(route.members) <= route.candidate_cap(shape):
+        for number, member in enumerate(route.members, 1):
+            others = tuple(each for each in route.candidate if each.node != member)
+            yield Condition(Run.CIRCUIT_WITHOUT, number), _patching(claim, others)
+    if len(route.readers) > 1 and len(set(route.readers) - {LOGITS}) <= route.receiver_cap(shape):
+        for number, reader in enumerate(route.readers, 1):
+            run = _route_alone(claim, route.without_reader(reader))
+            yield Condition(Run.ROUTE_WITHOUT, number), run
 
 
 def _start(claim: RouteClaim) -> Source:
@@ -115,6 +121,15 @@ def _start(claim: RouteClaim) -> Source:
 def _patching(claim: RouteClaim, components: Components) -> PatchedRun:
     """These components, taken from the other side in the claim's direction."""
     return PatchedRun(_start(claim), (Patch(components, _start(claim).other_side),))
+
+
+def _route_alone(claim: RouteClaim, route: Route) -> PatchedRun:
+    start = _start(claim)
+    patches = (
+        Patch(route.receivers, _patching(claim, route.candidate), Reach.INPUT),
+        Patch(route.direct, start.other_side, Reach.LOGITS),
+    )
+    return PatchedRun(start, patches)
 
 
 def _runs(study: Study[RouteClaim], route: Route) -> dict[Condition, PatchedRun]:
@@ -128,19 +143,17 @@ def _runs(study: Study[RouteClaim], route: Route) -> dict[Condition, PatchedRun]
         Run.ABLATE_ZERO: PatchedRun(Source.CLEAN, (Patch(route.candidate, Source.ZERO),)),
     }
     whole = _patching(claim, route.candidate)
-    direct = route.candidate if route.reaches_logits else ()
     if route.has_receivers:
-        held = (Patch(route.receivers, start, Reach.INPUT), Patch(direct, start, Reach.LOGITS))
-        runs[Run.ROUTE_BLOCKED] = PatchedRun(start, whole.patches + held)
-        alone = (
-            Patch(route.receivers, whole, Reach.INPUT),
-            Patch(direct, start.other_side, Reach.LOGITS),
+        held = (
+            Patch(route.receivers, start, Reach.INPUT),
+            Patch(route.direct, start, Reach.LOGITS),
         )
-        runs[Run.ROUTE_ONLY] = PatchedRun(start, alone)
+        runs[Run.ROUTE_BLOCKED] = PatchedRun(start, whole.patches + held)
+        runs[Run.ROUTE_ONLY] = _route_alone(claim, route)
     if route.receivers:
         natural = (
             Patch(route.receivers, start.other_side, Reach.INPUT),
-            Patch(direct, start.other_side, Reach.LOGITS),
+            Patch(route.direct, start.other_side, Reach.LOGITS),
         )
         runs[Run.ROUTE_NATURAL] = PatchedRun(start, natural)
     if route.receivers and not route.reaches_logits and study.record.shape:
