@@ -123,7 +123,7 @@ def test_a_contrast_needs_a_gap_that_is_large_certain_and_the_right_way_round():
     runs = rows[0].keys() - {"pair_id", "split", "template", "readback"}
     small = passport_of([row | {run: row[run] / 20 for run in runs} for row in rows])
     assert (small.level, small.support) == ("invalid contrast", "no contrast")
-    assert unmet(small) == {"absolute gap", "the discovery split"}
+    assert unmet(small) == {"absolute gap"}
     wrong = passport_of([row | {run: row[run] - 5 for run in runs} for row in rows])
     assert (wrong.level, unmet(wrong)) == (PATTERN, {"clean run's mean"})
     assert "prefers the distractor" in wrong.doubt
@@ -360,3 +360,21 @@ def test_a_route_whose_natural_use_was_not_measured_is_not_stable():
     passport = passport_of(rows)
     assert (passport.level, unmet(passport, "untested")) == (SLICE, {"route in natural use"})
     assert passport_of(rows, changed(CLAIM, receivers=("logits",))).level == STABLE
+
+
+@pytest.mark.parametrize("metric", ["logit difference", "log probability", "probability"])
+def test_a_patch_that_makes_the_answer_less_likely_does_not_promote_it(metric):
+    def turned_over(row):
+        runs = {name: 20 - value for name, value in row.items() if isinstance(value, float)}
+        return row | runs | {"readback": row["readback"]}
+
+    rows = list(map(turned_over, measured_rows()))
+    passport = passport_of(rows, changed(CLAIM, scope=changed(SCOPE, metric=metric)))
+    assert passport.level == PATTERN and unmet(passport) == {"clean less corrupt"}
+    lower_is_better = changed(CLAIM, scope=changed(SCOPE, metric="KL divergence"))
+    assert passport_of(rows, lower_is_better).stamps["contrast"] == "granted"
+
+
+def test_splits_that_fall_short_alike_agree():
+    passport = passport_of(measured_rows(route_blocked=0.5))
+    assert passport.level == CONTRIBUTOR and "the discovery split" not in unmet(passport)

@@ -9,7 +9,8 @@ import numpy as np
 from ..claims.claim import Claim, Record, Scope
 from ..claims.description import SCOPE_KEYS
 from ..claims.freezing import has_changed
-from ..claims.levels import Level, level_rank
+from ..claims.levels import level_rank
+from ..claims.metrics import known_metric
 from ..claims.prompts import Split
 from ..evidence.measurements import Floats, Measurements, Run
 from ..evidence.statistics import Estimates, Ratio, rounded
@@ -85,6 +86,11 @@ def contrast_criteria(
     yield compared(Stamp.CONTRAST, "absolute gap", abs(gap), at_least(thresholds.MIN_GAP), advice)
     near_end = interval and (interval[0] if gap > 0 else -interval[1])
     yield compared(Stamp.CONTRAST, "gap interval, near end", near_end, ABOVE_ZERO, _MORE_PAIRS)
+    metric = known_metric(scope.metric)
+    if metric and metric.needs_answer and gap < 0:
+        # Every share of such a gap has the wrong sign: what "restores" it works against the answer.
+        advice = "The corrupt prompts favour the answer more. Check the answers, or exchange the prompts."
+        yield compared(Stamp.CONTRAST, "clean less corrupt", gap, ABOVE_ZERO, advice)
     if "diff" in scope.metric.lower():
         advice = "The clean run prefers the distractor, so the model fails this task. Use prompts that it gets right."
         yield compared(
@@ -147,7 +153,8 @@ def stability_criteria(
         Stamp.STABILITY, "distinct held-out pairs", held_out, bound, _MORE_PAIRS, measure
     )
     if Split.HOLDOUT in splits and Split.DISCOVERY in splits:
-        agrees = level_rank(splits[Split.DISCOVERY].grade) >= level_rank(Level.SLICE)
+        found, tested = splits[Split.DISCOVERY], splits[Split.HOLDOUT]
+        agrees = level_rank(found.grade) >= level_rank(tested.shared_grade)
         advice = "Find out what differs between the splits before relying on either."
         yield required(Stamp.STABILITY, "the discovery split", "agrees", agrees, advice)
     advice = "Measure the claim with `experiment run` or `audit`, which draw their own controls."
