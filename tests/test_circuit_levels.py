@@ -184,3 +184,14 @@ def test_a_shuffle_in_which_the_circuits_heads_trade_places_is_no_rival():
     assert same and with_tied_shuffles(members, same).level == STABLE
     other = min(set(range(1, 20)) - same)
     assert with_tied_shuffles(members, {other}).stamps["rivals"] == "failed"
+
+
+def test_a_head_that_leads_its_shuffles_by_a_hair_is_not_special():
+    def beside_shuffles_of(share):
+        shuffles = {f"shuffle_{number}": share for number in range(1, 20)}
+        return passport_of(circuit_rows(jitter=0.001, **shuffles), CIRCUIT)
+
+    passport = beside_shuffles_of(0.93)
+    assert (passport.level, unmet(passport)) == (CONTRIBUTOR, {"distance from shuffles"})
+    assert "no better than a shuffle" in " ".join(passport.notes)
+    assert beside_shuffles_of(0.85).stamps["rivals"] == "granted"

@@ -34,3 +34,4 @@ MAX_EDGE_SHARE = 0.05
 MAX_COMPONENT_SHARE = 1 / 4
 MAX_FAITHFULNESS_ERROR = 0.30
 MIN_KNOCKOUT_LOSS = 0.40
+MIN_FAITHFULNESS_DIFFERENCE = 0.05  # two circuits nearer than this do as well as each other

@@ -18,7 +18,6 @@ _BASELINE_WORDS = {
     Baseline.RESAMPLE: "taken from the corrupt prompt",
     Baseline.MEAN: "set to its mean",
 }
-_NO_DIFFERENCE = 0.05  # in faithfulness
 
 
 class CircuitGrading(CircuitFigures):
@@ -139,8 +138,7 @@ class CircuitGrading(CircuitFigures):
                 f"{self.values[name]:z.2f} by {baseline}" for baseline, name in BY_BASELINE.items()
             )
             yield f"It is bound to one baseline: its faithfulness is {both}."
-        lead = self.lead_over_shuffles
-        if lead is not None and lead <= 0:
+        if any(each.standing is Standing.FAILED for each in stamps.rivals(self)):
             yield "It is no better than a shuffle: the same wiring on other heads comes as near to the whole model."
         if self.cannot_be_shuffled:
             yield (
@@ -160,7 +158,7 @@ class CircuitGrading(CircuitFigures):
         idle = [
             quote(name)
             for name, column in without.items()
-            if abs(self.values[column] - whole) < _NO_DIFFERENCE
+            if abs(self.values[column] - whole) < thresholds.MIN_FAITHFULNESS_DIFFERENCE
         ]
         if idle:
             yield f"It is padded: it does as well without {', or without '.join(idle)}."
@@ -171,7 +169,7 @@ class CircuitGrading(CircuitFigures):
                 edges
                 and edges <= own / 2
                 and error is not None
-                and error <= abs(whole - 1) + _NO_DIFFERENCE
+                and error <= abs(whole - 1) + thresholds.MIN_FAITHFULNESS_DIFFERENCE
             ):
                 yield f"It is padded: the top-scored {edges:,} edges do as well as its {own:,}."
                 return

@@ -1,6 +1,7 @@
 """The tests behind a circuit's own stamps."""
 
 from collections.abc import Iterator
+from statistics import median
 
 from ...claims.prompts import Split
 from ...evidence.statistics import Estimates, Ratio
@@ -55,12 +56,18 @@ def size(figures: CircuitFigures) -> Criterion:
 
 
 def rivals(figures: CircuitFigures) -> Iterator[Criterion]:
-    lead = figures.lead_over_shuffles
+    stamp, lead = Stamp.RIVALS, figures.lead_over_shuffles
     if lead is not None and lead > 0 and not figures.has_drawn_controls():
         lead = None  # shuffles that an author chose can count against a circuit, but not for it
     advice = "The same wiring on other heads does as well, so these heads are not special."
     measure = _CLAIM_A_ROUTE if figures.cannot_be_shuffled else _AUDIT
-    yield compared(Stamp.RIVALS, "lead over every shuffle", lead, ABOVE_ZERO, advice, measure)
+    yield compared(stamp, "lead over every shuffle", lead, ABOVE_ZERO, advice, measure)
+    lineup, least = figures.lineup(), thresholds.MIN_FAITHFULNESS_DIFFERENCE
+    if lineup and lead is not None and lead > 0:
+        # Blocks stay in every shuffle, so any head beside them may lead by a hair.
+        difference = median(abs(lineup.own - each) for each in lineup.controls)
+        if difference < least:
+            yield compared(stamp, "distance from shuffles", difference, at_least(least), advice)
 
 
 def stability(figures: CircuitFigures) -> Iterator[Criterion]:
