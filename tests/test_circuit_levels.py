@@ -195,3 +195,9 @@ def test_a_head_that_leads_its_shuffles_by_a_hair_is_not_special():
     assert (passport.level, unmet(passport)) == (CONTRIBUTOR, {"distance from shuffles"})
     assert "no better than a shuffle" in " ".join(passport.notes)
     assert beside_shuffles_of(0.85).stamps["rivals"] == "granted"
+
+
+def test_a_circuit_that_is_needed_but_does_not_carry_the_task_is_shown_only_in_part():
+    assert passport_with().support == "supported"
+    passport = passport_with(circuit=0.0)
+    assert (passport.level, passport.support) == (CONTRIBUTOR, "partial")

@@ -378,3 +378,21 @@ def test_a_patch_that_makes_the_answer_less_likely_does_not_promote_it(metric):
 def test_splits_that_fall_short_alike_agree():
     passport = passport_of(measured_rows(route_blocked=0.5))
     assert passport.level == CONTRIBUTOR and "the discovery split" not in unmet(passport)
+
+
+@pytest.mark.parametrize(
+    ("receivers", "shares", "support"),
+    [
+        (CLAIM.receivers, {}, "supported"),
+        (CLAIM.receivers, {"route_only": 0.0, "route_blocked": 0.7}, "partial"),
+        (CLAIM.receivers, {"control_3": 0.9}, "partial"),
+        ((), {"route_only": 0.0, "route_blocked": 0.7}, "supported"),
+    ],
+)
+def test_a_claimed_route_is_supported_only_if_it_is_shown(receivers, shares, support):
+    passport = passport_of(measured_rows(**shares), changed(CLAIM, receivers=receivers))
+    assert passport.support == support
+
+
+def test_a_route_that_only_loses_to_a_control_is_not_said_to_fail_its_own_tests():
+    assert "passes its own tests" in passport_of(measured_rows(control_3=0.9)).sentence

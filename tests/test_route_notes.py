@@ -50,6 +50,11 @@ def test_controls_that_must_repeat_are_counted():
     assert "controls repeat" not in notes_of(["0.1", "1.0", "3.0"])
 
 
+def test_a_candidate_that_leaves_no_control_says_so():
+    blocks = ["0.1", "mlp.0", "mlp.1", "mlp.2"]
+    assert "no control could be drawn" in notes_of(blocks)
+
+
 def test_a_padded_claim_is_packed_and_replayed(cli, tmp_path):
     planted.one_route().save(tmp_path / "tiny")
     claim = {"id": "c", "candidate": ["0.1", "0.2"], "receivers": ["2.2<v>", "3.1<v>"]}

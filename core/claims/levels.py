@@ -14,9 +14,10 @@ class Level(StrEnum):
 
 
 class Support(StrEnum):
-    """Whether the evidence shows the claimed effect at all."""
+    """Whether the evidence shows what is claimed."""
 
     SUPPORTED = "supported"
+    PARTIAL = "partial"  # the components matter, but the claimed route or circuit is not shown
     INCONCLUSIVE = "inconclusive"  # the effect may be there, but these pairs cannot tell
     ABSENT = "absent"
     OPPOSITE = "opposite"
@@ -24,7 +25,7 @@ class Support(StrEnum):
 
     @property
     def is_refuted(self) -> bool:
-        return self not in (Support.SUPPORTED, Support.INCONCLUSIVE)
+        return self in WHY_NOT_SUPPORTED
 
 
 class EvidenceState(StrEnum):

@@ -25,12 +25,15 @@ from .passport import (
     Lineup,
     Passport,
     SplitResult,
+    Stamp,
+    are_granted,
     carried_level,
 )
 from .protocol import Kind, Study
 
 _MOST_GROUPS = 64
 _WORST_PAIRS = 5
+_MECHANISM_STAMPS = (Stamp.ROUTE, Stamp.CIRCUIT, Stamp.RIVALS)
 
 
 class Grading(Generic[Kind]):
@@ -60,6 +63,10 @@ class Grading(Generic[Kind]):
 
     def has_drawn_controls(self) -> bool:
         raise NotImplementedError
+
+    def claims_mechanism(self) -> bool:
+        """Whether the claim says how its components act, and not only that they matter."""
+        return True
 
     def finding(self, level: Level) -> str:
         """What was measured, as the first sentence of the passport."""
@@ -113,17 +120,18 @@ class Grading(Generic[Kind]):
             and min(effects, default=0) <= -thresholds.MIN_EFFECT
         )
 
-    def support(self, level: Level) -> Support:
+    def support(self, level: Level, tests: Iterable[Criterion]) -> Support:
         grade = self.grade()
         if grade is Level.INVALID:
             return Support.NO_CONTRAST
         if grade is Level.PATTERN:
             return Support.OPPOSITE if self.is_opposite() else Support.ABSENT
-        return (
-            Support.SUPPORTED
-            if level_rank(level) >= level_rank(Level.CONTRIBUTOR)
-            else Support.INCONCLUSIVE
-        )
+        if level_rank(level) < level_rank(Level.CONTRIBUTOR):
+            return Support.INCONCLUSIVE
+        shows_mechanism = are_granted(each for each in tests if each.stamp in _MECHANISM_STAMPS)
+        if self.claims_mechanism() and not shows_mechanism:
+            return Support.PARTIAL
+        return Support.SUPPORTED
 
     @classmethod
     def passport(cls, study: Study[Kind], whole: Measurements) -> Passport:
@@ -154,7 +162,7 @@ class Grading(Generic[Kind]):
             *criteria.missing_columns(self.record, self.table),
         )
         level = carried_level(self.grade(), tests)
-        support = self.support(level)
+        support = self.support(level, tests)
         groups = dict(self._groups())
         padding = tuple(self.padding())
         return Passport(

@@ -261,6 +261,10 @@ def stamps_of(criteria: Iterable[Criterion]) -> dict[Stamp, Standing]:
     return {stamp: min(found[stamp], key=worst_first.index) for stamp in Stamp if stamp in found}
 
 
+def are_granted(criteria: Iterable[Criterion]) -> bool:
+    return all(each.standing is Standing.GRANTED for each in criteria)
+
+
 def carried_level(grade: Level, criteria: Iterable[Criterion]) -> Level:
     """The grade, lowered to just below the first level that has a test not granted."""
     levels = list(Level)

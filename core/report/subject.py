@@ -70,6 +70,8 @@ def verdict(row: RowReview) -> str:
         return f"supported: {row.level_text}"
     if row.tone is Tone.REFUSED:
         return row.level_text
+    if row.is_shown_in_part:
+        return f"shown only in part: {row.level_text}"
     if row.passport:
         return f"not shown: {row.level_text}"
     return "well formed, with no evidence to grade"

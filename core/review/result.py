@@ -32,7 +32,7 @@ class Tone(StrEnum):
     """How a view colours a claim or a bundle, from best to worst. It must say so in words too."""
 
     SUPPORTED = "supported"  # green
-    UNPROVEN = "unproven"  # amber: well formed, but no evidence shows it
+    UNPROVEN = "unproven"  # amber: well formed, but its evidence does not show all of it
     REFUSED = "refused"  # red: blocked, unusable or not supported
 
 
@@ -90,6 +90,10 @@ class RowReview(NamedTuple):
     @property
     def is_refuted(self) -> bool:
         return self.passport is not None and self.passport.support.is_refuted
+
+    @property
+    def is_shown_in_part(self) -> bool:
+        return self.passport is not None and self.passport.support is Support.PARTIAL
 
     @property
     def tone(self) -> Tone:

@@ -21,7 +21,7 @@ class BundleScreen(BundleRows):
 
     ABOUT = (
         "Green ● means that the evidence supports the claim. Amber ○ means that it is well formed,"
-        " but no evidence shows it. Red ✗ means that a gate fails, or that it is not supported."
+        " but shown in part or not at all. Red ✗ means that a gate fails, or that it is not supported."
         " In the table, ~ marks a changed claim, + a new one and * your note."
         " The keys 1 to 9 show the tab at that place."
     )

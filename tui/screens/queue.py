@@ -41,7 +41,7 @@ _GATHER_SECONDS = 0.2  # results that arrive together are drawn together
 class QueueScreen(FullScreen):
     ABOUT = (
         "Bundles that need you come first. Green ● means that the evidence supports every claim."
-        " Amber ○ means well formed, with no evidence. Red ✗ means blocked or not supported."
+        " Amber ○ means well formed, but shown in part or not at all. Red ✗ means blocked or not supported."
     )
     BINDINGS = [
         key("enter,right,l", "open", "Review the bundle", "review"),

@@ -168,6 +168,8 @@ def _level(row: RowReview, width: int) -> list[Line]:
     meaning = ""
     if row.failed_gates:
         meaning = f"blocked at {', '.join(row.failed_gates)}"
+    elif row.is_shown_in_part:
+        meaning = "these parts matter, but the rest of the claim is not shown"
     elif row.tone is Tone.UNPROVEN:
         meaning = "well formed, but not shown to be true"
     elif row.tone is Tone.SUPPORTED and row.level:

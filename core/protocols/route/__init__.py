@@ -16,7 +16,7 @@ from ..passport import Passport
 from ..protocol import Jobs, Protocol, Read, Study, Values
 from .grading import RouteGrading
 from .parts import Route, features_of, route_circuit
-from .runs import repeated_controls, route_jobs, strongest_control
+from .runs import control_remarks, route_jobs, strongest_control
 
 _COMPONENTS = "components"  # a kind of node in a drawing
 
@@ -61,7 +61,7 @@ class RouteProtocol(Protocol[RouteClaim]):
         self, study: Study[RouteClaim], graded: Sequence[int], measure: Callable[[Jobs], Values]
     ) -> Record:
         stand_in = () if study.claim.rival else strongest_control(study, graded, measure)
-        remarks = (*study.record.remarks, *repeated_controls(study))
+        remarks = (*study.record.remarks, *control_remarks(study))
         return msgspec.structs.replace(study.record, stand_in=stand_in, remarks=remarks)
 
     def jobs(self, study: Study[RouteClaim], graded: Sequence[int]) -> Jobs:

@@ -12,7 +12,7 @@ from ...evidence.statistics import percentile_interval
 from ...privacy import redact
 from .. import criteria, thresholds
 from ..criteria import GAP
-from ..passport import Chart, Criterion, Curve, Figure, Point
+from ..passport import Chart, Criterion, Curve, Figure, Point, are_granted
 from . import stamps
 from .figures import BASELINE_SPREAD, INTERACTION, RouteFigures
 from .ladder import mechanism_grade
@@ -66,6 +66,9 @@ class RouteGrading(RouteFigures):
         for stamp in (stamps.contribution, stamps.route, stamps.rivals, stamps.stability):
             yield from stamp(self)
 
+    def claims_mechanism(self) -> bool:
+        return self.route.has_receivers
+
     def has_drawn_controls(self) -> bool:
         return (
             criteria.controls_are_complete(self.record, self.table, Run.CONTROL)
@@ -110,11 +113,12 @@ class RouteGrading(RouteFigures):
             return sentence
         if alone is None or blocked is None:
             return f"{sentence} No route was tested."
-        verdict = (
-            "The claimed route holds"
-            if level_rank(level) >= level_rank(Level.SLICE)
-            else "The route is not shown"
-        )
+        if level_rank(level) >= level_rank(Level.SLICE):
+            verdict = "The claimed route holds"
+        elif are_granted(stamps.route(self)):
+            verdict = "The route passes its own tests, but not all that a slice needs"
+        else:
+            verdict = "The route is not shown"
         return f"{sentence} {verdict}: it carries {alone:z.0%} alone, and {blocked:z.0%} goes round it."
 
     def charts(self) -> Iterator[Chart]:

@@ -69,10 +69,12 @@ def strongest_control(
     )
 
 
-def repeated_controls(study: Study[RouteClaim]) -> Iterator[str]:
-    """A remark, if there are too few to go round."""
+def control_remarks(study: Study[RouteClaim]) -> Iterator[str]:
+    """A remark, if there are too few controls to go round."""
     controls = _controls(study)
     distinct = len(set(map(frozenset, controls)))
+    if not controls and not Route.of(study).is_residual:
+        yield "The model has too few other components of these kinds, so no control could be drawn."
     if distinct < len(controls):
         yield (
             f"The nearest layers hold only {counted(distinct, 'other candidate')} of this kind, "
