@@ -396,3 +396,17 @@ def test_a_claimed_route_is_supported_only_if_it_is_shown(receivers, shares, sup
 
 def test_a_route_that_only_loses_to_a_control_is_not_said_to_fail_its_own_tests():
     assert "passes its own tests" in passport_of(measured_rows(control_3=0.9)).sentence
+
+
+@pytest.mark.parametrize(("count", "is_the_doubt"), [(1, False), (20, True)])
+def test_many_exclusions_are_the_doubt_of_a_supported_claim(count, is_the_doubt):
+    claim = changed(CLAIM, exclusions=tuple(f"gone-{number}" for number in range(count)))
+    passport = passport_of(measured_rows(), claim)
+    assert "The claim excludes" in " ".join(passport.notes)
+    assert passport.doubt.startswith("The claim excludes") is is_the_doubt
+
+
+def test_a_divergence_is_said_not_to_show_the_task():
+    claim = changed(CLAIM, scope=changed(SCOPE, metric="KL"))
+    assert "looks at no answer" in " ".join(passport_of(measured_rows(), claim).notes)
+    assert "looks at no answer" not in " ".join(passport_of(measured_rows()).notes)

@@ -1,7 +1,7 @@
 """The lines that the formats for CI share."""
 
 from circuit_review.core.report.subject import Subject, verdict, wording
-from circuit_review.core.review.result import Finding, RowReview, Tone
+from circuit_review.core.review.result import Finding, RowReview
 
 
 def sentence(finding: Finding) -> str:
@@ -18,7 +18,7 @@ def annotation_text(subject: Subject, finding: Finding) -> str:
 
 
 def claim_line(row: RowReview) -> str:
-    doubt = f" Doubt: {row.doubt}" if row.passport and row.tone is not Tone.SUPPORTED else ""
+    doubt = f" Doubt: {row.doubt}" if row.passport else ""
     return f"row {row.replay_id}: {verdict(row)}.{_claimed(row)}{doubt}"
 
 

@@ -58,7 +58,7 @@ def _rows(review: Review, colour: bool) -> Iterator[str]:
         yield f"  {mark} {name:<{width}}  {gates}  {level}"
         if wording(row):
             yield f"      claim: {plain(wording(row))}"
-        if row.passport and row.tone is not Tone.SUPPORTED:
+        if row.passport:
             yield f"      doubt: {plain(row.doubt)}"
     if len(rows) < len(review.rows):
         yield f"    and {counted(len(review.rows) - len(rows), 'more passing row')}"

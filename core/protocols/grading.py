@@ -8,6 +8,7 @@ import numpy as np
 
 from ..claims.description import describe
 from ..claims.levels import WHY_NOT_SUPPORTED, Level, Support, level_rank
+from ..claims.metrics import Metric, known_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Split
 from ..errors import InputError
 from ..evidence.measurements import DIRECTION_LABEL, Measurements, Run, rows_by_label
@@ -33,6 +34,7 @@ from .protocol import Kind, Study
 
 _MOST_GROUPS = 64
 _WORST_PAIRS = 5
+_MANY_EXCLUSIONS = 0.1  # for each graded pair
 _MECHANISM_STAMPS = (Stamp.ROUTE, Stamp.CIRCUIT, Stamp.RIVALS)
 
 
@@ -184,6 +186,7 @@ class Grading(Generic[Kind]):
             lineup=self.lineup(),
             worst_pairs=self._worst_pairs(),
             padding=" ".join(padding),
+            many_exclusions=self._exclusions_note() if self._excludes_many() else "",
             notes=(
                 *padding,
                 *self.notes(),
@@ -243,6 +246,8 @@ class Grading(Generic[Kind]):
                 f"The splits disagree: the discovery pairs grade as {found.shared_grade}, "
                 f"and the held-out pairs as {tested.shared_grade}."
             )
+        if known_metric(self.claim.scope.metric) is Metric.KL_DIVERGENCE:
+            yield "KL divergence looks at no answer, so nothing here shows that the model does the task."
         if SPLIT not in labels:
             yield "There is no `split` column, so every pair counts as discovery."
         if self.table.distinct_pairs < len(self.table):
@@ -252,10 +257,18 @@ class Grading(Generic[Kind]):
         if unused > 0:
             yield f"Columns that are neither runs nor groups, and were not used: {unused}."
 
+    def _excludes_many(self) -> bool:
+        return len(self.claim.exclusions) >= _MANY_EXCLUSIONS * len(self.table)
+
+    def _exclusions_note(self) -> str:
+        excluded = counted(len(self.claim.exclusions), "pair")
+        return (
+            f"The claim excludes {excluded}. Ask why: leaving out bad pairs flatters every figure."
+        )
+
     def _notes_on_pairs_left_out(self, splits: dict[Split, SplitResult]) -> Iterator[str]:
         if self.claim.exclusions:
-            excluded = counted(len(self.claim.exclusions), "pair")
-            yield f"The claim excludes {excluded}. Ask why: leaving out bad pairs flatters every figure."
+            yield self._exclusions_note()
         for split in Split:
             planned = self.record.planned_pairs.get(split)
             if planned and split not in splits and SPLIT in self.table.labels:

@@ -174,6 +174,7 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
     lineup: Lineup | None = None
     worst_pairs: dict[str, float] = {}
     padding: str = ""  # those of the notes that name idle parts
+    many_exclusions: str = ""  # the note on them, if they are enough to have made the result
     notes: tuple[str, ...] = ()
     freezing: Freezing = Freezing.NEVER
     evidence_status: str = "recorded"
@@ -196,6 +197,8 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         """The strongest reason not to believe the claim."""
         if self.support.is_refuted or not self.criteria:
             return self.sentence
+        if self.many_exclusions and self.support is Support.SUPPORTED:
+            return self.many_exclusions
         if not self.obstacles:
             return self.padding or _NO_DOUBT
         first = self.obstacles[0]
