@@ -6,6 +6,7 @@ from . import planted
 from .families import use_small_batches
 from .models import RUN, write_experiment
 from .route_tables import CONTRIBUTOR, PATTERN, SLICE, STABLE
+from .support import edit
 
 SCOPE = 'behaviour = "b"\ngrain = "g"\nmetric = "logit difference"\nholdout = true'
 EARLY = [f"{layer}.{head}" for layer in (0, 1) for head in range(4)]
@@ -118,3 +119,27 @@ def test_a_clean_run_that_prefers_the_distractor_fails_the_contrast(cli, tmp_pat
     (passport,) = passports(cli)
     assert (passport["level"], passport["stamps"]["contrast"]) == (PATTERN, "failed")
     assert "prefers the distractor" in " ".join(cli("passport", "out").out.split())
+
+
+def test_near_copies_of_one_sentence_are_not_stable(cli, tmp_path):
+    planted.one_route().save(tmp_path / "tiny")
+    (pair,) = planted.cued_pairs(1)
+    tail = " ".join(planted.FILLERS[:4])
+    starts = [
+        f"{first} {second}" for first in planted.FILLERS[:6] for second in planted.FILLERS[:6]
+    ]
+    pairs = [
+        pair
+        | {side: f"{start} {pair[side]} {tail}" for side in ("clean", "corrupt")}
+        | {"pair_id": f"p{number}"}
+        for number, start in enumerate(starts)
+    ]
+    claim = {"id": "c", "candidate": ["0.1"], "receivers": ["2.2<v>"]}
+    write_experiment(tmp_path, "tiny", [claim], pairs, scope=SCOPE)
+    (passport,) = passports(cli)
+    assert passport["level"] == SLICE and "number of unlike pairs" in failed(passport)
+
+    stored = tmp_path / "out/circuit_claims.json"
+    edit(stored, lambda document: document["claims"][0]["record"].update(unlike_pairs=10))
+    replayed = cli("experiment", "replay", "out", "--sample", 2)
+    assert replayed.status == 1 and "unlike pairs" in replayed.out

@@ -12,6 +12,7 @@ from ..claims.components import parse_component
 from ..claims.freezing import has_changed
 from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Pair, PromptSet, Split
+from ..claims.quoting import quote_name
 from ..errors import InputError, ReviewError
 from ..evidence.measurements import (
     DIRECTION_LABEL,
@@ -32,7 +33,7 @@ from ..privacy import quote
 from ..protocols.protocol import Jobs, Study, Values, control_sample
 from ..protocols.registry import protocol_of
 from ..wording import counted
-from .repeats import refuse_disguised_repeats
+from .repeats import count_unlike, refuse_disguised_repeats
 from .stating import about_claim
 from .usable_pairs import UsablePairs
 
@@ -97,7 +98,7 @@ class Experiment:
                 self._transcoders.require(study.circuit.components)
             positions = protocol.positions(study)
             for unknown in self.prompts.unknown(claim.exclusions):
-                raise ReviewError(f"it excludes {quote(unknown)}, which is not a pair")
+                raise ReviewError(f"it excludes {quote_name(unknown)}, which is not a pair")
             if not self.pairs_of(study):
                 raise ReviewError("it excludes every pair")
         unusable = self._usable.admit(self.pairs_of(study), positions)
@@ -112,10 +113,13 @@ class Experiment:
             )
         tokens = [self._usable.tokens[pair.number] for pair in self.pairs_of(study)]
         remarks += self._usable.position_remarks(tokens, positions)
-        return replace(
-            study,
-            record=msgspec.structs.replace(study.record, remarks=(*study.record.remarks, *remarks)),
+        graded = (self._usable.tokens[pair.number] for pair in self._graded_pairs(study))
+        record = msgspec.structs.replace(
+            study.record,
+            unlike_pairs=count_unlike(graded),
+            remarks=(*study.record.remarks, *remarks),
         )
+        return replace(study, record=record)
 
     def refuse_disguised_repeats(self) -> None:
         for study in self.studies:

@@ -1,10 +1,12 @@
 """Pairs that would count as new evidence, though they only repeat another pair's tokens."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..claims.prompts import Pair
 from ..errors import InputError
-from ..models.tokens import TokenPair
+from ..models.tokens import CHANGED, TokenPair
+from ..protocols import thresholds
 
 Ids = tuple[int, ...]
 
@@ -39,6 +41,29 @@ def refuse_disguised_repeats(
         else:
             continue
         raise InputError(file, cause, pair.line)
+
+
+def count_unlike(pairs: Iterable[TokenPair]) -> int:
+    """How many of the pairs are no near copy of an earlier one, up to what a stable claim needs."""
+    unlike: list[TokenPair] = []
+    for pair in pairs:
+        if not any(_is_near_copy(pair, other) for other in unlike):
+            unlike.append(pair)
+        if len(unlike) == thresholds.STABLE_UNLIKE_PAIRS:
+            break
+    return len(unlike)
+
+
+def _is_near_copy(pair: TokenPair, other: TokenPair) -> bool:
+    """Such as one sentence under two list numbers."""
+    if _answers(pair) != _answers(other) or _change(pair) != _change(other):
+        return False
+    shared = Counter(pair.clean) & Counter(other.clean)
+    return shared.total() >= thresholds.NEAR_COPY_SHARE * max(len(pair.clean), len(other.clean))
+
+
+def _change(pair: TokenPair) -> list[tuple[int, int]]:
+    return [(pair.clean[at], pair.corrupt[at]) for at in pair.indexes(CHANGED)]
 
 
 def _answers(pair: TokenPair) -> tuple[set[int], set[int]]:

@@ -130,6 +130,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     shape: ModelShape | None = None
     columns: tuple[str, ...] = ()
     planned_pairs: dict[str, int] = {}  # by split
+    # Graded pairs that are no near copy of one another, counted only as far as a level needs.
+    unlike_pairs: int | None = None
     stand_in: tuple[str, ...] = ()  # the strongest control, where no rival was named
     opponents: tuple[str, ...] = ()  # the features from which controls were drawn
     curve_edges: tuple[int, ...] = ()

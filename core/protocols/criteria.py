@@ -152,6 +152,12 @@ def stability_criteria(
     yield compared(
         Stamp.STABILITY, "distinct held-out pairs", held_out, bound, _MORE_PAIRS, measure
     )
+    unlike, least = record.unlike_pairs, thresholds.STABLE_UNLIKE_PAIRS
+    if unlike is not None and unlike < min(least, table.distinct_pairs):
+        advice = (
+            "Most pairs are near copies of one another. Vary the changed words and the answers."
+        )
+        yield compared(Stamp.STABILITY, "number of unlike pairs", unlike, at_least(least), advice)
     if Split.HOLDOUT in splits and Split.DISCOVERY in splits:
         found, tested = splits[Split.DISCOVERY], splits[Split.HOLDOUT]
         agrees = level_rank(found.grade) >= level_rank(tested.shared_grade)

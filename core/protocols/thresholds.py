@@ -7,6 +7,8 @@ EFFECT_SKEW_ERRORS = 1.0  # so few pairs seldom show a long tail in full
 CONTRIBUTOR_PAIRS = 10
 SLICE_PAIRS = 20
 STABLE_PAIRS = 30
+STABLE_UNLIKE_PAIRS = 10
+NEAR_COPY_SHARE = 0.75  # of the longer prompt's tokens
 MIN_POSITIVE_SHARE = 0.80
 MAX_BASELINE_SPREAD = 0.20
 

@@ -155,6 +155,8 @@ def _other_record(recorded: Record, found: Record) -> Iterator[Difference]:
     """The size caps rest on the model's shape, so a false one must not survive."""
     if recorded.shape != found.shape and (recorded.shape or recorded.measured):
         yield Difference("the model's shape", "all", _shape_text(recorded), _shape_text(found))
+    if recorded.unlike_pairs not in (None, found.unlike_pairs):
+        yield Difference("unlike pairs", "all", str(recorded.unlike_pairs), str(found.unlike_pairs))
     if recorded.curve_edges not in ((), found.curve_edges):
         yield Difference(
             "the curve's edges", "all", str(recorded.curve_edges), str(found.curve_edges)
