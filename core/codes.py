@@ -232,6 +232,10 @@ CODES = {
             "A file holds a credential.",
             "Revoke the credential, then delete it from the file.",
         ),
+        PRIVATE_PROMPTS_INCLUDED=(
+            "A file in the bundle is the prompt file that a claim keeps private.",
+            "Move it out of the bundle, or pack with `pairs_public = true`.",
+        ),
         FILE_NOT_SCANNED=(
             "Something in the folder cannot be digested and scanned for secrets.",
             "Replace it with a readable, regular, plain file that has a UTF-8 name, or delete it.",

@@ -228,3 +228,26 @@ def test_a_prompt_in_a_claims_own_words_is_refused(pack, key):
     words = {key: f"As in: {pairs[0]['clean']}"}
     done = pack({"pairs": write_prompts(pairs)}, evidence=write_table(authors.rows()), **words)
     assert_refused(done, "holds a prompt")
+
+
+@pytest.mark.parametrize("name", ["pairs.csv", "pairs.jsonl"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_private_prompts_that_are_put_in_the_bundle_block_it(cli, pack, name, encoding):
+    prompts = write_prompts(authors.pairs_of(authors.rows()), name)
+    claim = {"scope": {"pairs": prompts}, "evidence": write_table(authors.rows())}
+    assert pack(**claim).status == 0
+    Path("out/notes.txt").write_text("Nothing private.\n")
+    assert pack(**claim).status == 0
+    Path("out", name).write_text(Path(name).read_text(), encoding, newline="\r\n")
+    checked = cli("--check", "out")
+    assert checked.status == 1 and f"PRIVATE_PROMPTS_INCLUDED out/{name}" in checked.out
+    assert pack(**claim | {"scope": {"pairs": prompts, "pairs_public": True}}).status == 0
+
+
+def test_pack_does_not_leave_a_private_prompt_in_its_folder(pack):
+    pairs = authors.pairs_of(authors.rows())
+    claim = {"scope": {"pairs": write_prompts(pairs)}, "evidence": write_table(authors.rows())}
+    assert pack(**claim).status == 0
+    Path("out/run.log").write_text(f"loading\nworst pair: {pairs[3]['clean']}\n")
+    done = pack(**claim)
+    assert done.status == 2 and "out/run.log:2: holds a private prompt" in done.err

@@ -1,17 +1,19 @@
-"""What must not enter a bundle in a file that is copied word for word."""
+"""What must not enter a bundle in a file that is copied word for word, or that lies there already."""
 
 import html
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from urllib.parse import unquote_to_bytes
 
+from .. import limits
 from ..bundle.archives import unpacked
 from ..errors import InputError
 from ..jsonio import as_utf8
 from ..privacy import find_secrets, home_folder_line, plain_ascii
+from ..storage import read_file
 
 _SHORTEST_TELLING_PROMPT = 10  # letters; anything shorter turns up by chance
 _FEW_PARTS = 200  # up to here, one search for each is quicker than one step for each letter
@@ -61,6 +63,17 @@ def refuse_private(files: dict[str, bytes], prompts: set[str]) -> None:
             found = _private_part(member.read(), telling)
             if found:
                 raise InputError(path, f"once unpacked, {found[0]}")
+
+
+def refuse_kept_prompts(paths: Iterable[str], prompts: set[str]) -> None:
+    """For the files that an author has put in the bundle's folder, which packing keeps."""
+    telling = _PromptParts(_telling_parts(prompts))
+    for path in paths:
+        for text in _readings(read_file(path, limits.DOCUMENT_BYTES)):
+            line = _prompt_line(text, telling)
+            if line:
+                cause = "holds a private prompt, and lies in the bundle's folder; move it out"
+                raise InputError(path, cause, line)
 
 
 def refuse_beside_prompts(path: str, data: bytes, prompts: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 
 from .. import limits
 from ..bundle.document import document_bytes
-from ..bundle.folder import CLAIMS_FILE
+from ..bundle.folder import CLAIMS_FILE, Folder
 from ..bundle.reader import Hollow, hollow_kind
 from ..bundle.write import check_destination, write_bundle
 from ..claims.claim import Claim, GraphClaim, Scope
@@ -33,7 +33,7 @@ from ..protocols.route.summary import summary_runs
 from ..storage import read_file, sha256
 from .anonymise import anonymous_graph, graph_prompts, opaque_ids
 from .labels import labels_kept, published, without_exclusions
-from .leaks import refuse_beside_prompts, refuse_private
+from .leaks import refuse_beside_prompts, refuse_kept_prompts, refuse_private
 from .sources import Sources
 from .stating import MeasuredClaims, frozen, prompts_of, stated_scope, study_of
 
@@ -112,6 +112,7 @@ class Packer:
         published_words = self._copied | labels | {CLAIMS_FILE: files[CLAIMS_FILE]}
         refuse_private(published_words, self._private_prompts)
         replaced = check_destination(self._out, self._ids(), self._is_measured, files.keys())
+        self._refuse_prompts_left_in_folder(replaced)
         replaced = {os.path.realpath(os.path.join(self._out, name)) for name in replaced}
         for path in self._inputs:
             if os.path.realpath(path) in replaced:
@@ -119,6 +120,17 @@ class Packer:
                     path,
                     "is an input, and packing into that folder would replace it; choose another --out",
                 )
+
+    def _refuse_prompts_left_in_folder(self, replaced: set[str]) -> None:
+        if not replaced or not self._private_prompts:
+            return
+        kept = [
+            os.path.join(self._out, name)
+            for name, (size, *_) in sorted(Folder(self._out).files.items())
+            if name not in replaced and size <= limits.DOCUMENT_BYTES
+        ]
+        if kept:
+            refuse_kept_prompts(kept, self._private_prompts)
 
     def _read(self, path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
         self._inputs.add(path)

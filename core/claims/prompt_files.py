@@ -58,7 +58,7 @@ def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
         raise InputError(file, f"is {size}, past the limit of {limit}")
     if data.startswith((b"PK\x03\x04", b"PAR1", b"\x80", b"\x1f\x8b")):
         raise InputError(file, "is a binary file; save the prompts as JSON Lines or CSV")
-    text = re.sub(r"\r\n?", "\n", decode(data, file))
+    text = plain_text(data, file)
     mapping = {column_name(ours): column_name(theirs) for ours, theirs in scope.columns.items()}
     unknown = [ours for ours in scope.columns if column_name(ours) not in (*_KNOWN, TEMPLATE, SEED)]
     if unknown:
@@ -83,12 +83,24 @@ def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
     if not pairs:
         raise InputError(file, "holds no pair")
     _refuse_clashes(pairs, file)
-    normalised = (text.rstrip() + "\n").encode()
-    prompts = PromptSet(file, normalised, tuple(pairs), names_pairs, states_splits or scope.holdout)
-    stated = scope.prompt_digest.lower().removeprefix("sha256:")
-    if stated and prompts.digest != f"sha256:{stated}":
+    has_splits = states_splits or scope.holdout
+    prompts = PromptSet(file, digested_form(text), tuple(pairs), names_pairs, has_splits)
+    if stated_digest(scope) not in (None, prompts.digest):
         raise InputError(file, f"does not match the claim's prompt digest: it has {prompts.digest}")
     return prompts
+
+
+def plain_text(data: bytes, file: str) -> str:
+    return re.sub(r"\r\n?", "\n", decode(data, file))
+
+
+def digested_form(text: str) -> bytes:
+    return (text.rstrip() + "\n").encode()
+
+
+def stated_digest(scope: Scope) -> str | None:
+    digits = scope.prompt_digest.lower().removeprefix("sha256:")
+    return f"sha256:{digits}" if digits else None
 
 
 def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:

@@ -30,6 +30,7 @@ from .judgement import JudgedRow, Judgement
 from .levels import level_faults
 from .options import Options
 from .packed_files import packed_claim_problems
+from .private_prompts import private_prompt_problems
 from .private_text import private_text
 from .problem import Problem, invalid_evidence
 from .recompute import CHANGED, Recomputer, model_fault, packed_graph_digest
@@ -67,6 +68,7 @@ def judge_claims(reader: Reader, options: Options) -> Judgement:
     modules = [source_module(entry, reader) for entry in _listed(document, SOURCES_KEY)]
     problems += source_problems(modules)
     problems += packed_claim_problems(reader, rows, is_blocked=bool(problems))
+    problems += private_prompt_problems(reader, rows)
     return Judgement(
         rows=rows,
         problems=problems,
