@@ -251,3 +251,18 @@ def test_pack_does_not_leave_a_private_prompt_in_its_folder(pack):
     Path("out/run.log").write_text(f"loading\nworst pair: {pairs[3]['clean']}\n")
     done = pack(**claim)
     assert done.status == 2 and "out/run.log:2: holds a private prompt" in done.err
+
+
+def test_a_prompt_that_serves_as_a_pair_id_is_not_repeated(cli, pack):
+    pairs = authors.pairs_of(authors.rows())
+    table = [
+        row | {"pair_id": pair["clean"]} for row, pair in zip(authors.rows(), pairs, strict=True)
+    ]
+    scope = {"pairs": write_prompts([pair | {"pair_id": pair["clean"]} for pair in pairs[1:]])}
+    runs = [
+        cli("passport", write_table(table)),
+        pack(scope, evidence="table.csv"),
+        pack(scope, evidence="table.csv", exclusions=["The zebrafish that is in no tank"]),
+    ]
+    assert [done.status for done in runs] == [0, 2, 2]
+    assert "zebrafish" not in repr(runs)

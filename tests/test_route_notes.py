@@ -2,7 +2,7 @@
 
 import pytest
 
-from circuit_review import measure
+from circuit_review import ReviewError, measure
 
 from . import planted
 from .models import RUN, word_tokenizer, write_experiment
@@ -62,3 +62,12 @@ def test_a_padded_claim_is_packed_and_replayed(cli, tmp_path):
     assert cli(*RUN).status == 0
     assert cli("passport", "out").out.count("It is padded") == 2
     assert cli("experiment", "replay", "out", "--sample", 5).status == 0
+
+
+def test_an_unusable_pair_whose_id_is_its_prompt_is_named_by_its_place():
+    pairs = [pair | {"pair_id": pair["clean"]} for pair in planted.cued_pairs(4)]
+    pairs[2]["corrupt"] += " w3"
+    model = planted.one_route().model.eval()
+    with pytest.raises(ReviewError, match="pair#3: its prompts differ") as refusal:
+        measure({"candidate": ["0.1"]}, pairs, model, tokenizer=word_tokenizer())
+    assert pairs[2]["clean"] not in str(refusal.value)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..claims.claim import Claim, Scope
 from ..claims.prompts import PAIR_ID, SEED, SPLIT, TEMPLATE, PromptSet, numbered_id
+from ..claims.quoting import quote_name
 from ..errors import InputError
 from ..evidence.measurements import DIRECTION_LABEL, Measurements
 from ..gates.planned_pairs import shares_ids
@@ -33,7 +34,7 @@ def without_exclusions(
         # With no prompt file, the author may have left the pair out of the table already.
         unplaced = excluded.difference(ids) if prompts else set()
     if unplaced:
-        cause = f"{subject} excludes {quote(min(unplaced))}, which is not a `pair_id` here"
+        cause = f"{subject} excludes {quote_name(min(unplaced))}, which is not a `pair_id` here"
         raise InputError(table.file, cause)
     kept = [row for row, pair in enumerate(ids) if pair not in excluded]
     if not kept:
@@ -77,7 +78,7 @@ def _refuse_other_pairs(table: Measurements, prompts: PromptSet) -> None:
             cause = f"as {split}, where the prompt file has it as {splits[name]}"
         else:
             continue
-        raise InputError(table.file, f"has the pair {quote(name)}, {cause}")
+        raise InputError(table.file, f"has the pair {quote_name(name)}, {cause}")
 
 
 def _numbered(cells: Sequence[str], prefix: str) -> list[str]:

@@ -38,11 +38,11 @@ class UsablePairs:
         pairs = [self._prompts.pairs[number - 1] for number in sorted(self.faults)]
         by_cause: dict[str, list[str]] = {}
         for pair in pairs:
-            by_cause.setdefault(self.faults[pair.number], []).append(pair.id)
+            by_cause.setdefault(self.faults[pair.number], []).append(pair.id_in_messages)
         if not can_be_excluded:
             return InputError(
                 self._prompts.file,
-                f"no pair can be used. Pair {pairs[0].id}: {next(iter(by_cause))}",
+                f"no pair can be used. Pair {pairs[0].id_in_messages}: {next(iter(by_cause))}",
                 pairs[0].line,
             )
         causes = [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..storage import sha256
 from ..wording import counted
+from .quoting import is_sentence
 
 PAIR_ID, SPLIT, TEMPLATE, SEED = "pair_id", "split", "template", "seed"
 
@@ -46,6 +47,10 @@ class Pair(NamedTuple):
     distractors: tuple[Token, ...]
     positions: Mapping[str, int | str]  # by name: a token's index, or its text
     labels: Mapping[str, str]
+
+    @property
+    def id_in_messages(self) -> str:
+        return numbered_id(self.number) if is_sentence(self.id) else self.id
 
     def public_id(self, ids_are_public: bool) -> str:
         return self.id if ids_are_public else numbered_id(self.number)

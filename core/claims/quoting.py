@@ -8,7 +8,10 @@ from ..privacy import quote
 _SENTENCE = re.compile(r"(?:[^\W\d_]\S*+\s++[\W\d_]*+){3}[^\W\d_]")
 
 
-def quote_name(value: object) -> str:
+def is_sentence(value: object) -> bool:
     """A sentence in such a place is most likely a prompt, from a wrong file or a wrong column."""
-    is_sentence = isinstance(value, str) and _SENTENCE.search(value[:200])
-    return "a text of several words" if is_sentence else quote(value)
+    return isinstance(value, str) and _SENTENCE.search(value[:200]) is not None
+
+
+def quote_name(value: object) -> str:
+    return "a text of several words" if is_sentence(value) else quote(value)

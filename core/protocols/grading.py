@@ -10,6 +10,7 @@ from ..claims.description import describe
 from ..claims.levels import WHY_NOT_SUPPORTED, Level, Support, level_rank
 from ..claims.metrics import Metric, known_metric
 from ..claims.prompts import PAIR_ID, SPLIT, Split
+from ..claims.quoting import is_sentence
 from ..errors import InputError
 from ..evidence.measurements import DIRECTION_LABEL, Measurements, Run, rows_by_label
 from ..evidence.statistics import SMALLEST_GAP, Estimates, Ratio, rounded
@@ -236,6 +237,8 @@ class Grading(Generic[Kind]):
             return {}
         shares = self.estimates.shares(self.main_figure)
         worst = np.argsort(self.sign * shares, kind="stable")[:_WORST_PAIRS]
+        if not self.claim.scope.pairs_public and any(is_sentence(ids[row]) for row in worst):
+            return {}
         return {redact(ids[row])[:40]: rounded(shares[row]) for row in worst}
 
     def _shared_notes(self, splits: dict[Split, SplitResult], grouped: int) -> Iterator[str]:
