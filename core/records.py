@@ -123,32 +123,47 @@ def _csv_batches(
     lines: Iterator[str] = chain(head[start:], rest)
     if verbatim and is_padded:
         lines = _singly_padded(lines, separator, file, start + 1)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded)
-    filled = ((start + reader.line_num, row) for row in reader if "".join(row).strip())
-    try:
-        header = next(filled, (0, []))[1]
+    # A lax reader would drop the quotation marks that start a prompt, or swallow the rows after them.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded, strict=verbatim)
+
+    def filled_rows() -> Iterator[tuple[int, list[str]]]:
+        line = start
+        try:
+            for row in reader:
+                line = start + reader.line_num
+                if "".join(row).strip():
+                    yield line, row
+        except csv.Error as error:
+            raise InputError(file, f"is not valid CSV: {_csv_cause(error)}", line + 1) from None
+
+    filled = filled_rows()
+    header = next(filled, (0, []))[1]
+    batch = list(islice(filled, _ROWS_IN_A_BATCH))
+    has_extra_cell = all(len(row) == len(header) + 1 and row[-1].strip() for _, row in batch)
+    if batch and has_extra_cell and _are_row_names([row[0] for _, row in batch], head[start]):
+        header = ["", *header]
+    places = _places(header, file, start + 1)
+    titles = {name: header[place].strip() for name, place in places.items()}
+    while True:
+        for line, row in batch:
+            if "".join(row[len(header) :]).strip():
+                raise InputError(
+                    file, f"has {len(row)} cells here, and {len(header)} in its header", line
+                )
+            row += [""] * (len(header) - len(row))
+        columns = {name: [row[place] for _, row in batch] for name, place in places.items()}
+        if not verbatim:
+            columns = {name: list(map(str.strip, cells)) for name, cells in columns.items()}
+        yield Records(columns, [line for line, _ in batch], start + 1, separator, titles)
         batch = list(islice(filled, _ROWS_IN_A_BATCH))
-        has_extra_cell = all(len(row) == len(header) + 1 and row[-1].strip() for _, row in batch)
-        if batch and has_extra_cell and _are_row_names([row[0] for _, row in batch], head[start]):
-            header = ["", *header]
-        places = _places(header, file, start + 1)
-        titles = {name: header[place].strip() for name, place in places.items()}
-        while True:
-            for line, row in batch:
-                if "".join(row[len(header) :]).strip():
-                    raise InputError(
-                        file, f"has {len(row)} cells here, and {len(header)} in its header", line
-                    )
-                row += [""] * (len(header) - len(row))
-            columns = {name: [row[place] for _, row in batch] for name, place in places.items()}
-            if not verbatim:
-                columns = {name: list(map(str.strip, cells)) for name, cells in columns.items()}
-            yield Records(columns, [line for line, _ in batch], start + 1, separator, titles)
-            batch = list(islice(filled, _ROWS_IN_A_BATCH))
-            if not batch:
-                return
-    except csv.Error as error:
-        raise InputError(file, f"is not valid CSV: {error}", start + reader.line_num) from None
+        if not batch:
+            return
+
+
+def _csv_cause(error: csv.Error) -> str:
+    if "expected after" in str(error) or "end of data" in str(error):
+        return "a cell starts with a quotation mark, and does not end with one"
+    return str(error)
 
 
 def _are_row_names(cells: list[str], header_line: str) -> bool:

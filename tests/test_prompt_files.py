@@ -149,3 +149,12 @@ def test_any_value_in_a_pair_is_read_or_refused(cli, data):
     Path("pairs.jsonl").write_text(as_json_lines([record]))
     done = freeze(cli, "pairs.jsonl")
     assert done.status == 0 or (done.status == 2 and "pairs.jsonl" in done.err)
+
+
+@pytest.mark.parametrize("cell", ['"Never closed', '"Hi" she said to'])
+def test_a_stray_quotation_mark_is_named_and_changes_no_prompt(cli, cell):
+    Path("pairs.csv").write_text(f"clean,corrupt\na b,a c\n{cell},x y\nd e,d f\n")
+    done = freeze(cli, "pairs.csv")
+    assert (
+        done.status == 2 and "pairs.csv:3: is not valid CSV: a cell starts with a quot" in done.err
+    )

@@ -142,7 +142,10 @@ def _table_records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator
     records = read_records(text, file, {*_KNOWN, *mapping.values()}, verbatim=True)
     ours = {theirs: name for name, theirs in mapping.items()}
     if not {ours.get(name, name) for name in records.columns} & set(_CLEAN):
-        cause = "has no column called `clean`; prompts are read from JSON Lines, JSON, or CSV with a header"
+        cause = (
+            "has no column called `clean`; prompts are read from JSON Lines, JSON, or CSV with a "
+            "header. To read other names, map them with `columns`, or --column for `audit`"
+        )
         raise InputError(file, cause, records.header_line)
     for row, line in enumerate(records.lines):
         record = {
