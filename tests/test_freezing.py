@@ -137,3 +137,9 @@ def test_a_frozen_claim_is_held_to_its_prompts(cli, digest):
     authors.write_prompts([pair | {"answer": " sea"} for pair in authors.pairs_of(table)])
     cli("pack", claims, "--out", "out")
     assert codes("out") == {"CLAIM_CHANGED_AFTER_FREEZE"}
+
+
+def test_a_claim_for_a_run_is_frozen_with_the_metric_that_the_run_would_take(cli, digest):
+    unstated = {key: value for key, value in WITH_PAIRS.items() if key != "metric"}
+    assert digest(unstated, ROUTE) == digest(WITH_PAIRS, ROUTE)
+    assert "needs a `metric`" in cli("freeze", write_claim(unstated, evidence="t.csv")).err

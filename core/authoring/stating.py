@@ -133,6 +133,9 @@ def freezing_lines(claims: ClaimsFile) -> Iterator[str]:
     """What to add to each claim to freeze it."""
     claims.require_claims()
     scope = stated_scope(claims, prompts_of(claims))
+    if not scope.metric and not any(claim.evidence or claim.graph for claim in claims.claims):
+        # Only a run can give these claims evidence, and it would write down its default.
+        scope = msgspec.structs.replace(scope, metric=measurable_metric("").value)
     for claim in claims.claims:
         if claim.kind != "graph" and not scope.metric:
             raise InputError(
