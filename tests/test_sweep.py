@@ -2,6 +2,7 @@
 
 import pytest
 
+from . import planted
 from .models import FAMILIES, RUN, make_pairs, save_model, write_experiment
 from .plain_hooks import PlainHooks, Site
 
@@ -96,3 +97,15 @@ def test_an_invalid_contrast_nominates_nothing(cli, tmp_path):
     assert 0 < abs(found["clean"] - found["corrupt"]) < 0.25
     assert (found["candidates"], found["suppressors"], found["claim"]) == ([], [], "")
     assert "invalid contrast" in cli(*SWEEP).out
+
+
+@pytest.mark.parametrize("layer", [0, 1])
+def test_the_first_block_at_a_changed_token_is_said_to_show_little(cli, tmp_path, layer):
+    model = planted.Planted()
+    model.either(layer, planted.CUE, planted.FIRST)
+    model.head("2.2", planted.IS_CUE, planted.FIRST, planted.ANSWER)
+    model.save(tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [], planted.cued_pairs(4))
+    found = cli(*SWEEP, "--format", "json").json
+    assert f"mlp.{layer}@changed" in [each["component"] for each in found["candidates"]]
+    assert ("putting that token back" in " ".join(found["notes"])) is (layer == 0)

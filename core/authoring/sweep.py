@@ -8,7 +8,7 @@ import numpy as np
 
 from ..claims.claim import Direction
 from ..claims.claims_file import ClaimsFile
-from ..claims.components import Component, Kind, Position
+from ..claims.components import Component, Kind, Position, parse_component
 from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PromptSet, Split
 from ..errors import InputError
@@ -63,8 +63,21 @@ def sweep_claims(
             claims.file,
             "clean and corrupt prompts give the same mean, so no effect can be normalised",
         )
-    remarks = usable.position_remarks(tokens, [options.position])
+    remarks = list(usable.position_remarks(tokens, [options.position]))
+    if any(_is_first_block_on_change(each.component, tokens) for each in sweep.candidates):
+        remarks.append(
+            "Patching block 0 at a changed token is much like putting that token back, "
+            "so it says little about how the task is done."
+        )
     return msgspec.structs.replace(sweep, notes=(*sweep.notes, *remarks))
+
+
+def _is_first_block_on_change(name: str, pairs: Sequence[TokenPair]) -> bool:
+    component = parse_component(name)
+    position = END if component.position is None else component.position
+    return component.node == Component(Kind.MLP, 0) and all(
+        set(pair.indexes(position)) & set(pair.indexes(CHANGED)) for pair in pairs
+    )
 
 
 def _positions(pairs: Sequence[TokenPair], every: bool) -> list[Position]:
