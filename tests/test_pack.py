@@ -234,7 +234,7 @@ def test_a_summary_cannot_carry_a_level_or_stand_in_for_a_recomputation(cli, aut
         (FROM_GRAPH.replace('"c"', '"../c"'), "names files"),
         (FROM_GRAPH.replace("deltas", "absent"), "absent.txt: cannot be read"),
         (FROM_GRAPH.replace("deltas", "\\u0000"), "not a possible file name"),
-        (CLAIM, "needs a `graph`"),
+        (CLAIM, "To measure it on a model, use `experiment run`"),
         ("id = ", "not valid TOML"),
         ("", "no [[claim]]"),
     ],

@@ -171,7 +171,8 @@ class Packer:
                 study = study_of(claims, claim, scope)
             else:
                 needs = f"claim {quote(claim.id)} needs a `graph`, or a per-pair table"
-                cause = needs if evidence is None else f"{needs}, not a summary"
+                run = f"{needs} as `evidence`. To measure it on a model, use `experiment run`"
+                cause = run if evidence is None else f"{needs}, not a summary"
                 raise InputError(claims.file, cause)
             self._add_study(claims, frozen(study), evidence, prompts)
 

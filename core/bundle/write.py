@@ -25,6 +25,7 @@ from .manifest import (
 from .reader import hollow_kind
 
 _FILES_NAMED = 10
+_MOVE_THEM = "Choose another --out, or move them away first"
 
 
 def check_destination(
@@ -104,13 +105,12 @@ def _replaceable(
     return replaced
 
 
-def _refuse(out: str, cause: str, paths: Collection[str]) -> None:
+def _refuse(out: str, cause: str, paths: Collection[str], advice: str = _MOVE_THEM) -> None:
     if not paths:
         return
     names = ", ".join(sorted(paths)[:_FILES_NAMED])
     if len(paths) > _FILES_NAMED:
         names += f" and {len(paths) - _FILES_NAMED:,} more"
-    advice = "Choose another --out, or move them away first"
     raise InputError(out, f"{cause}, which packing would lose: {names}. {advice}")
 
 
@@ -122,9 +122,9 @@ def _refuse_lost_results(
         results = {path for path in present if path.startswith(RESULT_FOLDERS)}
         _refuse(out, "holds the results of other claims", results)
     measured_again = _tables(claim_ids) if measured else set()
-    _refuse(
-        out, "holds tables that a model run measured", (present & earlier.measured) - measured_again
-    )
+    lost = (present & earlier.measured) - measured_again
+    advice = f"{_MOVE_THEM}. To change a measured claim, run `experiment run` again"
+    _refuse(out, "holds tables that a model run measured", lost, advice)
 
 
 def _unedited_digest(file: Path, packed: set[str]) -> str | None:
