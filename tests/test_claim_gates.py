@@ -132,6 +132,8 @@ def test_an_edit_fails_that_claim_alone(packed, row, place, value, expected):
 def test_an_edit_that_freezing_does_not_cover_blocks_too(packed, place, value):
     put(packed / CLAIMS, place, value)
     assert codes(packed) == {"PACKED_FILE_CHANGED"}
+    row = check(packed)["rows"][0]
+    assert row["level_text"].startswith("edited: ") and row["tone"] == "refused"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from benchmarks import inputs
+from circuit_review import grade
 
 from .support import BUNDLES, CLAIMS, DELETE, ROWS, check, codes, put
 
@@ -76,6 +77,8 @@ def test_another_claims_table_cannot_rescue_a_refuted_claim(copy):
     supporting = BUNDLES / "gpt2-ioi/evidence/name-movers.csv"
     shutil.copy(supporting, bundle / "evidence/two-more-movers.csv")
     assert codes(bundle) == {"PACKED_FILE_CHANGED"}
+    assert check(bundle)["level_text"] == "edited: local causal contributor"
+    assert "BLOCKED" in repr(grade(bundle)) and "BLOCKED" in grade(bundle)._repr_html_()
 
 
 @pytest.mark.parametrize(

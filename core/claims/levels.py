@@ -30,6 +30,7 @@ class Support(StrEnum):
 
 class EvidenceState(StrEnum):
     GRADED = "graded"
+    EDITED = "edited"  # graded, but from files that have changed since packing
     INVALID = "invalid"
     UNGRADABLE = "ungradable"
     NONE = "none"

@@ -16,6 +16,7 @@ from ..privacy import quote
 from .judgement import JudgedRow
 from .problem import Problem
 
+FILE_CHANGED = "PACKED_FILE_CHANGED"
 _CLAIM_MISSING = "PACKED_CLAIM_MISSING"
 
 
@@ -72,7 +73,7 @@ def packed_claim_problems(
 
 
 def _changed(name: str) -> Problem:
-    return Problem("PACKED_FILE_CHANGED", f"{quote(name)} has changed since packing", name)
+    return Problem(FILE_CHANGED, f"{quote(name)} has changed since packing", name)
 
 
 def _manifest(reader: Reader) -> Manifest | None:

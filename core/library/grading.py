@@ -94,13 +94,18 @@ def _in_memory(evidence: Any, name: str) -> Measurements | Json:
 
 
 def _of_bundle(path: str, claim_id: str | None) -> ShownPassport:
-    rows = reviewed_claims(path, claim_id).rows
+    review = reviewed_claims(path, claim_id)
+    rows = review.rows
     if len(rows) != 1:
         names = ", ".join(row.replay_id for row in rows[:20])
         raise InputError(path, f"has {len(rows)} claims; name one of them: {names}")
     if rows[0].passport is None:
         raise InputError(path, f"has no passport for {rows[0].replay_id}: {rows[0].level_text}")
-    return ShownPassport.of(rows[0].passport)
+    passport = rows[0].passport
+    if review.status is not Status.PASS:
+        sentence = f"BLOCKED: the bundle fails its check, whatever the level. {passport.sentence}"
+        passport = msgspec.structs.replace(passport, sentence=sentence)
+    return ShownPassport.of(passport)
 
 
 def reviewed_claims(path: str, claim_id: str | None) -> Review:

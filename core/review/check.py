@@ -9,11 +9,12 @@ from ..bundle.discover import is_absent_submodule, is_bundle
 from ..bundle.folder import CLAIMS_FILE, MANIFEST_FILE, ROWS_FILE, Folder
 from ..bundle.reader import Reader, bundle_digest
 from ..claims.description import describe
+from ..claims.levels import EvidenceState
 from ..codes import CODES, GATES, PREFIX
 from ..errors import InputError
 from ..gates.judgement import JudgedRow, Judgement
 from ..gates.options import Options
-from ..gates.packed_files import packed_file_problems
+from ..gates.packed_files import FILE_CHANGED, packed_file_problems
 from ..gates.problem import Problem
 from ..gates.scan import scan_problems
 from ..privacy import REDACTED, redact
@@ -99,9 +100,9 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
     changed = reader.folder.changed_since()
     if changed:
         raise InputError(changed, "changed during the check")
-    findings = _findings(
-        judgement, [*scan_problems(reader), *packed_file_problems(reader), *judgement.problems]
-    )
+    problems = [*scan_problems(reader), *packed_file_problems(reader), *judgement.problems]
+    _mark_edited(judgement.rows, problems)
+    findings = _findings(judgement, problems)
     failed: dict[int | None, set[str]] = {None: set()}
     for finding in findings:
         failed.setdefault(finding.row, set()).add(finding.gate)
@@ -131,6 +132,14 @@ def _inspect(reader: Reader, options: Options) -> Inspection:
         ],
     )
     return Inspection(review, reader.folder, judgement, reader.digests)
+
+
+def _mark_edited(rows: Sequence[JudgedRow], problems: Sequence[Problem]) -> None:
+    """So that no view shows a level that came from an edit by hand as though it were earned."""
+    edited = {problem.file for problem in problems if problem.code == FILE_CHANGED}
+    for row in rows:
+        if row.passport and not edited.isdisjoint((CLAIMS_FILE, *row.cited)):
+            row.evidence = EvidenceState.EDITED
 
 
 def _row_review(

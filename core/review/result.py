@@ -97,7 +97,7 @@ class RowReview(NamedTuple):
 
     @property
     def tone(self) -> Tone:
-        if self.failed_gates or self.is_refuted:
+        if self.failed_gates or self.is_refuted or self.evidence is EvidenceState.EDITED:
             return Tone.REFUSED
         is_supported = self.passport is not None and self.passport.support is Support.SUPPORTED
         return Tone.SUPPORTED if is_supported else Tone.UNPROVEN
@@ -121,7 +121,8 @@ class RowReview(NamedTuple):
     def level_text(self) -> str:
         if self.passport is None:
             return _WITHOUT_LEVEL.get(self.evidence, _NOT_GRADABLE)
-        return NOT_SUPPORTED if self.is_refuted else self.passport.level.value
+        level = NOT_SUPPORTED if self.is_refuted else self.passport.level.value
+        return f"edited: {level}" if self.evidence is EvidenceState.EDITED else level
 
 
 class Review(NamedTuple):
