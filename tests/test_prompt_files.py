@@ -158,3 +158,10 @@ def test_a_stray_quotation_mark_is_named_and_changes_no_prompt(cli, cell):
     assert (
         done.status == 2 and "pairs.csv:3: is not valid CSV: a cell starts with a quot" in done.err
     )
+
+
+@pytest.mark.parametrize("footer", ["Total,,2", "```", "Source: a script"])
+def test_a_footer_is_not_taken_for_a_pair(cli, footer):
+    Path("pairs.csv").write_text(f"clean,corrupt,count\na b,a c,1\nd e,d f,1\n{footer}\n")
+    done = freeze(cli, "pairs.csv")
+    assert done.status == 2 and "pairs.csv:4: only the last row has no `corrupt`" in done.err

@@ -82,6 +82,8 @@ def read_prompts(data: bytes, file: str, scope: Scope) -> PromptSet:
             raise InputError(file, f"pair {number}: {error}", line) from None
     if not pairs:
         raise InputError(file, "holds no pair")
+    if _is_table(text):
+        _refuse_footer(pairs, file)
     _refuse_clashes(pairs, file)
     has_splits = states_splits or scope.holdout
     prompts = PromptSet(file, digested_form(text), tuple(pairs), names_pairs, has_splits)
@@ -103,11 +105,15 @@ def stated_digest(scope: Scope) -> str | None:
     return f"sha256:{digits}" if digits else None
 
 
+def _is_table(text: str) -> bool:
+    return not text.lstrip().startswith(("{", "["))
+
+
 def _records(text: str, file: str, mapping: Mapping[str, str]) -> Iterator[tuple[Line, Json]]:
     start = text.lstrip()[:1]
     if not start:
         raise InputError(file, "is empty")
-    if start not in ("{", "["):
+    if _is_table(text):
         yield from _table_records(text, file, mapping)
         return
     first_line = text.lstrip().partition("\n")[0].rstrip()
@@ -282,6 +288,14 @@ def _tokens(fields: Json, spellings: tuple[str, ...]) -> tuple[Token, ...]:
                 f"`{key}` must hold {'token ids' if needs_ids else 'text or token ids'}"
             )
     return tuple(dict.fromkeys(items))
+
+
+def _refuse_footer(pairs: list[Pair], file: str) -> None:
+    """Such as a total, a source or a closing code fence under a table."""
+    *others, last = pairs
+    if others and last.corrupt is None and all(pair.corrupt is not None for pair in others):
+        cause = "only the last row has no `corrupt` prompt; delete it, if it is not a pair"
+        raise InputError(file, cause, last.line)
 
 
 def _refuse_clashes(pairs: list[Pair], file: str) -> None:
