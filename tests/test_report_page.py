@@ -241,3 +241,12 @@ def test_a_logarithmic_curve_spaces_its_decades_evenly_and_keeps_intervals_whole
     assert second - first == pytest.approx(third - second, abs=0.02)
     whiskers = re.findall(r" (\S+)h8h-4V(\S+)h-4", drawn)
     assert len(whiskers) == 3 and all(0 <= float(end) <= 200 for end in whiskers[0])
+
+
+def test_punctuation_stays_outside_a_code_span():
+    written = markdown(doc.Document("t", [doc.Paragraph("9.6<q>, 9.9<k>.")]))
+    assert "`9.6<q>`, `9.9<k>`." in written
+
+
+def test_a_long_list_in_a_drawing_is_cut_between_names(report):
+    assert ">9.6 9.7 9.9 10.0 10.1 10.2…<" in report(BUNDLES / "gpt2-ioi")

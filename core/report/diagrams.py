@@ -145,7 +145,11 @@ def _graph_arrow(arrow: Arrow, points: list[tuple[float, float]], share: float) 
 
 
 def _clipped(text: str) -> str:
-    return text if len(text) <= _BOX_LETTERS else text[: _BOX_LETTERS - 1] + "…"
+    """Between words where it can, since half a head's name is another head."""
+    if len(text) <= _BOX_LETTERS:
+        return text
+    start = text[: _BOX_LETTERS - 1]
+    return (start.rpartition(" ")[0] or start) + "…"
 
 
 def _box(node: Node, x: float, y: float) -> str:

@@ -158,7 +158,7 @@ def _joined(before: str, after: str) -> str:
 
 def _words(text: str) -> str:
     words = re.split(r"\s+", text)
-    written = [word if _is_plain(word) else _code(word) for word in words]
+    written = [word if _is_plain(word) else _code_word(word) for word in words]
     first = 0 if words[0] or len(words) == 1 else 1
     if _OPENS_A_BLOCK.match(written[first]):
         written[first] = re.sub(r"[-+=.)>]", r"\\\g<0>", written[first], count=1)
@@ -167,6 +167,12 @@ def _words(text: str) -> str:
 
 def _is_plain(word: str) -> bool:
     return bool(_PLAIN_WORD.fullmatch(word)) and not _LINKED_WORD.search(word)
+
+
+def _code_word(word: str) -> str:
+    """The punctuation after it belongs to the sentence."""
+    name = word.rstrip(",;.") or word
+    return _code(name) + word[len(name) :]
 
 
 def _inert(text: str) -> str:
