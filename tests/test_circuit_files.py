@@ -1,6 +1,7 @@
 """Each tool's file gives the circuit that it means, or a message that says why not."""
 
 import contextlib
+import gc
 import io
 import json
 import pickle
@@ -363,3 +364,10 @@ def test_a_damaged_file_gives_a_circuit_or_a_message(seed):
             with contextlib.suppress(InputError):
                 found = read_circuit(damaged, "file")
                 assert read_circuit(circuit_bytes(found), "stored") == found
+
+
+def test_reading_leaves_the_callers_collector_on(tmp_path):
+    (tmp_path / "broken.json").write_text('{"edges": 1}')
+    with pytest.raises(InputError):
+        load_circuit(tmp_path / "broken.json")
+    assert gc.isenabled()

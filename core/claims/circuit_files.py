@@ -6,6 +6,7 @@ import re
 
 from .. import limits
 from ..errors import InputError, ReviewError
+from ..garbage import collector_paused
 from ..jsonio import decode, parse_json
 from ..privacy import type_name
 from ..storage import open_regular, read_file
@@ -47,6 +48,7 @@ def load_circuit(path: str | os.PathLike[str]) -> Circuit:
     return read_circuit(read_file(file, limits.CIRCUIT_BYTES), file)
 
 
+@collector_paused()
 def read_circuit(data: bytes, file: str) -> Circuit:
     """Edges and scores come in the order in which their targets run, whatever the order in the file."""
     refuse_binary(data, file)

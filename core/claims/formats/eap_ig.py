@@ -25,10 +25,11 @@ def read_eap_ig(document: Json) -> Circuit:
             "is a neuron-level circuit, and only edges and whole heads and blocks can be audited; "
             "find it again with `neuron_level=False`"
         )
-    refuse_too_many(len(_section(document, "edges")))
+    edges = _section(document, "edges")
+    refuse_too_many(len(edges))
     builder = CircuitBuilder(shape)
     has_edges = False
-    for name, value in _section(document, "edges").items():
+    for name, value in edges.items():
         source, _, target = name.partition("->")
         fields = _fields(name, value)
         try:
@@ -40,6 +41,7 @@ def read_eap_ig(document: Json) -> Circuit:
             has_edges = True
     if not has_edges:
         return _from_nodes(nodes, shape)
+    edges.clear()  # they hold most of the memory, which the circuit can then reuse
     circuit = builder.circuit()
     return _from_nodes(nodes, shape) if _only_joins_its_nodes(circuit, nodes) else circuit
 
