@@ -40,7 +40,5 @@ def print_packed(bundle: str, review: Review, form: str) -> int:
         say(f"Packed {bundle}. Its check:")
         write(text.render([subject]))
         if review.findings:
-            say(
-                "Make the changes in your claims.toml (`circuit-review init` starts one), and pack again."
-            )
+            say("Make the changes in your claims.toml (`init` starts one), and run this again.")
     return review.status.exit_code
