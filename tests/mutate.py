@@ -85,8 +85,8 @@ NAMED_BREAKS = {  # a file, its text as `ast.unparse` writes it, the broken text
     ),
     "ignoring skew": (
         "core/evidence/statistics.py",
-        "stretch = skewness_of_mean",
-        "stretch = 0 * skewness_of_mean",
+        "stretch = (",
+        "stretch = 0 * (",
         "false_passes",
     ),
 }
