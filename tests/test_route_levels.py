@@ -410,3 +410,14 @@ def test_a_divergence_is_said_not_to_show_the_task():
     claim = changed(CLAIM, scope=changed(SCOPE, metric="KL"))
     assert "looks at no answer" in " ".join(passport_of(measured_rows(), claim).notes)
     assert "looks at no answer" not in " ".join(passport_of(measured_rows()).notes)
+
+
+@pytest.mark.parametrize(("shift", "level"), [(-4, STABLE), (-11, PATTERN)])
+def test_a_log_probability_must_show_a_task_that_the_model_does(shift, level):
+    rows = measured_rows()
+    runs = rows[0].keys() - {"pair_id", "split", "template", "readback"}
+    shifted = [row | {run: row[run] + shift for run in runs} for row in rows]
+    claim = changed(CLAIM, scope=changed(SCOPE, metric="log probability"))
+    passport = passport_of(shifted, claim)
+    assert passport.level == level
+    assert ("fails this task" in passport.doubt) is (level == PATTERN)

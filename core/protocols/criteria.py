@@ -1,5 +1,6 @@
 """The tests that every kind of claim must pass."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -10,7 +11,7 @@ from ..claims.claim import Claim, Record, Scope
 from ..claims.description import SCOPE_KEYS
 from ..claims.freezing import has_changed
 from ..claims.levels import level_rank
-from ..claims.metrics import known_metric
+from ..claims.metrics import Metric, known_metric
 from ..claims.prompts import Split
 from ..evidence.measurements import Floats, Measurements, Run
 from ..evidence.statistics import Estimates, Ratio, rounded
@@ -91,6 +92,12 @@ def contrast_criteria(
         # Every share of such a gap has the wrong sign: what "restores" it works against the answer.
         advice = "The corrupt prompts favour the answer more. Check the answers, or exchange the prompts."
         yield compared(Stamp.CONTRAST, "clean less corrupt", gap, ABOVE_ZERO, advice)
+    if metric is Metric.LOG_PROBABILITY:
+        # A gap says nothing here: a chance of one in a million can be doubled.
+        typical = math.exp(min(table[Run.CLEAN].mean(), 0))
+        least = at_least(thresholds.MIN_ANSWER_PROBABILITY)
+        advice = "The model fails this task. Use prompts that it gets right."
+        yield compared(Stamp.CONTRAST, "answer's probability", typical, least, advice)
     if "diff" in scope.metric.lower():
         advice = "The clean run prefers the distractor, so the model fails this task. Use prompts that it gets right."
         yield compared(

@@ -1,6 +1,7 @@
 """Every bound that a level depends on. They are conventions, and docs/passport.md lists them."""
 
 MIN_GAP = 0.25
+MIN_ANSWER_PROBABILITY = 0.01
 MIN_EFFECT = 0.20
 EFFECT_CONFIDENCE = 0.999  # either of two figures may carry a claim, on as few as 10 pairs
 EFFECT_SKEW_ERRORS = 1.0  # so few pairs seldom show a long tail in full
