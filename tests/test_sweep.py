@@ -72,7 +72,9 @@ def test_the_strongest_come_first_and_the_proposed_claim_can_be_run(cli, tmp_pat
     assert len(promoting) > 2 and promoting == effects[::-1][: len(promoting)]
     assert len(suppressing) > 2 and suppressing == effects[: len(suppressing)]
     assert min(promoting) > 0 > max(suppressing)
-    assert f'candidate = ["{found["candidates"][0]["component"]}"' in found["claim"]
+    names = (each["component"] for each in found["candidates"])
+    strongest = next(name for name in names if not name.startswith("mlp.0"))
+    assert f'candidate = ["{strongest}"' in found["claim"]
     assert found["claim"].splitlines()[3] in cli(*SWEEP, "--direction", direction).out
 
     with (tmp_path / "claims.toml").open("a") as file:
@@ -108,4 +110,5 @@ def test_the_first_block_at_a_changed_token_is_said_to_show_little(cli, tmp_path
     write_experiment(tmp_path, "tiny", [], planted.cued_pairs(4))
     found = cli(*SWEEP, "--format", "json").json
     assert f"mlp.{layer}@changed" in [each["component"] for each in found["candidates"]]
-    assert ("putting that token back" in " ".join(found["notes"])) is (layer == 0)
+    assert ("putting the token itself back" in " ".join(found["notes"])) is (layer == 0)
+    assert "mlp.0" not in found["claim"] and found["claim"]

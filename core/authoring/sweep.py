@@ -8,7 +8,7 @@ import numpy as np
 
 from ..claims.claim import Direction
 from ..claims.claims_file import ClaimsFile
-from ..claims.components import Component, Kind, Position, parse_component
+from ..claims.components import Component, Kind, Position
 from ..claims.metrics import Metric, measurable_metric
 from ..claims.prompts import PromptSet, Split
 from ..errors import InputError
@@ -22,6 +22,7 @@ from ..models.runs import CLEAN_RUN, CORRUPT_RUN, Job, Patch, PatchedRun, Progre
 from ..models.tokens import CHANGED, END, TokenPair
 from ..models.worksheet import SavedFolder
 from ..protocols import thresholds
+from ..protocols.route.parts import FIRST_BLOCK, FIRST_BLOCK_SHOWS_LITTLE
 from .experiment import Meter, ready_architecture
 from .usable_pairs import UsablePairs
 
@@ -63,21 +64,8 @@ def sweep_claims(
             claims.file,
             "clean and corrupt prompts give the same mean, so no effect can be normalised",
         )
-    remarks = list(usable.position_remarks(tokens, [options.position]))
-    if any(_is_first_block_on_change(each.component, tokens) for each in sweep.candidates):
-        remarks.append(
-            "Patching block 0 at a changed token is much like putting that token back, "
-            "so it says little about how the task is done."
-        )
+    remarks = usable.position_remarks(tokens, [options.position])
     return msgspec.structs.replace(sweep, notes=(*sweep.notes, *remarks))
-
-
-def _is_first_block_on_change(name: str, pairs: Sequence[TokenPair]) -> bool:
-    component = parse_component(name)
-    position = END if component.position is None else component.position
-    return component.node == Component(Kind.MLP, 0) and all(
-        set(pair.indexes(position)) & set(pair.indexes(CHANGED)) for pair in pairs
-    )
 
 
 def _positions(pairs: Sequence[TokenPair], every: bool) -> list[Position]:
@@ -148,6 +136,12 @@ def sweep_pairs(
     nominees = [(component, effect(component)) for component in ranked] if has_contrast else []
     promoting = [each for each in nominees if each[1] >= _LEAST_EFFECT][:_NOMINATED]
     suppressing = [each for each in reversed(nominees) if each[1] <= -_LEAST_EFFECT][:_NOMINATED]
+    telling = [each for each in promoting if each[0].node != FIRST_BLOCK]
+    notes = [] if telling == promoting else [FIRST_BLOCK_SHOWS_LITTLE]
+    if not has_contrast:
+        notes.append(
+            f"The gap is under {thresholds.MIN_GAP}: an invalid contrast nominates nothing."
+        )
     return Sweep(
         pairs=len(pairs),
         position=options.position,
@@ -161,10 +155,8 @@ def sweep_pairs(
         residual=[list(map(effect, row)) for row in streams],
         candidates=[_nominee(*each) for each in promoting],
         suppressors=[_nominee(*each) for each in suppressing],
-        claim=_proposed_claim(promoting, options.direction),
-        notes=()
-        if has_contrast
-        else (f"The gap is under {thresholds.MIN_GAP}: an invalid contrast nominates nothing.",),
+        claim=_proposed_claim(telling or promoting, options.direction),
+        notes=tuple(notes),
     )
 
 

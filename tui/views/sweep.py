@@ -23,13 +23,15 @@ def sweep_lines(sweep: Sweep, width: int) -> list[Line]:
     for title, nominees in (("Candidates", sweep.candidates), ("Suppressors", sweep.suppressors)):
         if nominees:
             lines += [[], heading(title, width, "nominated, not tested"), *_nominees(nominees)]
+    for note in sweep.notes:
+        lines += [[], *wrap(note, width, WARN)]
     if sweep.claim:
         lines += [
             [],
             heading("A claim to paste into the claims file", width),
             *map(line, sweep.claim.splitlines()),
         ]
-    return lines + [each for note in sweep.notes for each in wrap(note, width, WARN)]
+    return lines
 
 
 def _heads(sweep: Sweep, width: int) -> Iterator[Line]:

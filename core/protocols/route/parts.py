@@ -14,6 +14,11 @@ from .. import thresholds
 from ..protocol import Study
 
 Components = tuple[Component, ...]
+FIRST_BLOCK = Component(Kind.MLP, 0)
+FIRST_BLOCK_SHOWS_LITTLE = (
+    "Patching block 0 is much like putting the token itself back, "
+    "so it says little about how the task is done."
+)
 _LEAST_CHOICE = 3
 _DRAWS_TRIED = 50 * thresholds.CONTROLS
 
