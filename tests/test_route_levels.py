@@ -399,11 +399,12 @@ def test_a_route_that_only_loses_to_a_control_is_not_said_to_fail_its_own_tests(
 
 
 @pytest.mark.parametrize(("count", "is_the_doubt"), [(1, False), (20, True)])
-def test_many_exclusions_are_the_doubt_of_a_supported_claim(count, is_the_doubt):
+def test_many_exclusions_are_a_reservation(count, is_the_doubt):
     claim = changed(CLAIM, exclusions=tuple(f"gone-{number}" for number in range(count)))
     passport = passport_of(measured_rows(), claim)
     assert "The claim excludes" in " ".join(passport.notes)
     assert passport.doubt.startswith("The claim excludes") is is_the_doubt
+    assert passport.support == ("partial" if is_the_doubt else "supported")
 
 
 def test_a_divergence_is_said_not_to_show_the_task():
@@ -421,3 +422,28 @@ def test_a_log_probability_must_show_a_task_that_the_model_does(shift, level):
     passport = passport_of(shifted, claim)
     assert passport.level == level
     assert ("fails this task" in passport.doubt) is (level == PATTERN)
+
+
+@pytest.mark.parametrize(
+    ("keys", "shares", "doubt"),
+    [
+        ({}, {"noise": 1.8}, "Noising has the opposite effect to the one claimed, by 80%"),
+        ({"candidate": ("mlp.0@changed",)}, {}, "Patching block 0 is much like"),
+        ({"graph": "graphs/g.json"}, {}, "The claim names no feature"),
+    ],
+)
+def test_a_reservation_keeps_a_slice_from_being_supported(keys, shares, doubt):
+    passport = passport_of(measured_rows(**shares), changed(CLAIM, **keys))
+    assert passport.level in (SLICE, STABLE) and passport.support == "partial"
+    assert passport.doubt.startswith(doubt) and "barely" not in " ".join(passport.notes)
+
+
+@pytest.mark.parametrize("candidate", [("resid.0",), heads(24, 0)], ids=["stream", "too many"])
+def test_that_most_of_the_model_matters_is_not_a_supported_claim(candidate):
+    passport = passport_of(measured_rows(), changed(CLAIM, candidate=candidate, receivers=()))
+    assert (passport.level, passport.support) == (CONTRIBUTOR, "partial")
+
+
+def test_a_route_whose_parts_are_not_named_is_untested_and_not_refuted():
+    claim = changed(CLAIM, candidate=(), receivers=())
+    assert "not tested in full" in passport_of(measured_rows(), claim).sentence

@@ -6,6 +6,7 @@ from typing import Any, Generic, Self
 
 import numpy as np
 
+from ..claims.components import Kind as ComponentKind
 from ..claims.description import describe
 from ..claims.levels import WHY_NOT_SUPPORTED, Level, Support, level_rank
 from ..claims.metrics import Metric, known_metric
@@ -67,9 +68,17 @@ class Grading(Generic[Kind]):
     def has_drawn_controls(self) -> bool:
         raise NotImplementedError
 
-    def claims_mechanism(self) -> bool:
-        """Whether the claim says how its components act, and not only that they matter."""
-        return True
+    def shows_what_is_claimed(self, tests: Iterable[Criterion]) -> bool:
+        """Of a claim that is at least a contributor."""
+        return are_granted(each for each in tests if each.stamp in _MECHANISM_STAMPS)
+
+    def reservations(self) -> Iterator[str]:
+        """Reasons to think that the claim is empty or bent, whatever its level."""
+        if len(self.claim.exclusions) >= _MANY_EXCLUSIONS * len(self.table):
+            yield self._exclusions_note()
+        named = self.study.circuit.components
+        if self.claim.graph and not any(each.kind is ComponentKind.FEATURE for each in named):
+            yield "The claim names no feature as patched, so its table shows nothing about its graph."
 
     def finding(self, level: Level) -> str:
         """What was measured, as the first sentence of the passport."""
@@ -131,10 +140,7 @@ class Grading(Generic[Kind]):
             return Support.OPPOSITE if self.is_opposite() else Support.ABSENT
         if level_rank(level) < level_rank(Level.CONTRIBUTOR):
             return Support.INCONCLUSIVE
-        shows_mechanism = are_granted(each for each in tests if each.stamp in _MECHANISM_STAMPS)
-        if self.claims_mechanism() and not shows_mechanism:
-            return Support.PARTIAL
-        return Support.SUPPORTED
+        return Support.SUPPORTED if self.shows_what_is_claimed(tests) else Support.PARTIAL
 
     @classmethod
     def passport(cls, study: Study[Kind], whole: Measurements) -> Passport:
@@ -166,13 +172,23 @@ class Grading(Generic[Kind]):
         )
         level = carried_level(self.grade(), tests)
         support = self.support(level, tests)
+        reservations = tuple(self.reservations())
+        is_held_back = bool(reservations) and support is Support.SUPPORTED
         groups = dict(self._groups())
         padding = tuple(self.padding())
+        notes = (
+            *reservations,
+            *padding,
+            *self.notes(),
+            *self._shared_notes(splits, len(groups)),
+            *self._notes_on_pairs_left_out(splits),
+            *(f"From the author's run: {redact(remark)}" for remark in self.record.remarks),
+        )
         return Passport(
             sentence=self._sentence(level, support),
             grade=self.grade(),
             level=level,
-            support=support,
+            support=Support.PARTIAL if is_held_back else support,
             claim=describe(self.claim),
             criteria=tests,
             headline=self.headline(),
@@ -187,14 +203,8 @@ class Grading(Generic[Kind]):
             lineup=self.lineup(),
             worst_pairs=self._worst_pairs(),
             padding=" ".join(padding),
-            many_exclusions=self._exclusions_note() if self._excludes_many() else "",
-            notes=(
-                *padding,
-                *self.notes(),
-                *self._shared_notes(splits, len(groups)),
-                *self._notes_on_pairs_left_out(splits),
-                *(f"From the author's run: {redact(remark)}" for remark in self.record.remarks),
-            ),
+            reservation=reservations[0] if is_held_back else "",
+            notes=tuple(dict.fromkeys(notes)),
             freezing=criteria.freezing_of(self.claim, self.record),
             has_private_labels=not self.claim.scope.pairs_public,
         )
@@ -259,9 +269,6 @@ class Grading(Generic[Kind]):
         unused = len(labels.keys() - {PAIR_ID, SPLIT, DIRECTION_LABEL, "index"}) - grouped
         if unused > 0:
             yield f"Columns that are neither runs nor groups, and were not used: {unused}."
-
-    def _excludes_many(self) -> bool:
-        return len(self.claim.exclusions) >= _MANY_EXCLUSIONS * len(self.table)
 
     def _exclusions_note(self) -> str:
         excluded = counted(len(self.claim.exclusions), "pair")

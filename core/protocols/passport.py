@@ -174,7 +174,7 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
     lineup: Lineup | None = None
     worst_pairs: dict[str, float] = {}
     padding: str = ""  # those of the notes that name idle parts
-    many_exclusions: str = ""  # the note on them, if they are enough to have made the result
+    reservation: str = ""  # what keeps a claim that passes its tests from being supported
     notes: tuple[str, ...] = ()
     freezing: Freezing = Freezing.NEVER
     evidence_status: str = "recorded"
@@ -197,8 +197,8 @@ class Passport(msgspec.Struct, frozen=True, kw_only=True):
         """The strongest reason not to believe the claim."""
         if self.support.is_refuted or not self.criteria:
             return self.sentence
-        if self.many_exclusions and self.support is Support.SUPPORTED:
-            return self.many_exclusions
+        if self.reservation:
+            return self.reservation
         if not self.obstacles:
             return self.padding or _NO_DOUBT
         first = self.obstacles[0]
@@ -266,6 +266,10 @@ def stamps_of(criteria: Iterable[Criterion]) -> dict[Stamp, Standing]:
 
 def are_granted(criteria: Iterable[Criterion]) -> bool:
     return all(each.standing is Standing.GRANTED for each in criteria)
+
+
+def any_failed(criteria: Iterable[Criterion]) -> bool:
+    return any(each.standing is Standing.FAILED for each in criteria)
 
 
 def carried_level(grade: Level, criteria: Iterable[Criterion]) -> Level:

@@ -9,8 +9,9 @@ from ...claims.prompts import Split
 from ...evidence.measurements import Run
 from ...evidence.statistics import rounded
 from ...privacy import quote, redact
+from ...wording import counted
 from .. import criteria, thresholds
-from ..passport import Chart, Criterion, Curve, Point, Standing
+from ..passport import Chart, Criterion, Curve, Point, Standing, any_failed
 from . import stamps
 from .figures import BY_BASELINE, FAITHFULNESS, KNOCKOUT_LOSS, CircuitFigures
 
@@ -77,7 +78,9 @@ class CircuitGrading(CircuitFigures):
         return sides | self._size() | named | {"curve": curve}
 
     def finding(self, level: Level) -> str:
-        size = next((f"{count:,} {noun}" for noun, count in self._size().items()), "")
+        size = next(
+            (counted(count, noun.removesuffix("s")) for noun, count in self._size().items()), ""
+        )
         subject = f"this circuit of {size}" if size else "this circuit"
         faithfulness, loss = self.values.get(FAITHFULNESS), self.values.get(KNOCKOUT_LOSS)
         if faithfulness is None:
@@ -138,7 +141,7 @@ class CircuitGrading(CircuitFigures):
                 f"{self.values[name]:z.2f} by {baseline}" for baseline, name in BY_BASELINE.items()
             )
             yield f"It is bound to one baseline: its faithfulness is {both}."
-        if any(each.standing is Standing.FAILED for each in stamps.rivals(self)):
+        if any_failed(stamps.rivals(self)):
             yield "It is no better than a shuffle: the same wiring on other heads comes as near to the whole model."
         if self.cannot_be_shuffled:
             yield (

@@ -1,6 +1,6 @@
 """A route's passport."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from ...evidence.statistics import percentile_interval
 from ...privacy import redact
 from .. import criteria, thresholds
 from ..criteria import GAP
-from ..passport import Chart, Criterion, Curve, Figure, Point, are_granted
+from ..passport import Chart, Criterion, Curve, Figure, Point, any_failed, are_granted
 from . import stamps
 from .figures import BASELINE_SPREAD, INTERACTION, RouteFigures
 from .ladder import mechanism_grade
+from .parts import FIRST_BLOCK, FIRST_BLOCK_SHOWS_LITTLE
 
 CHARTS = {
     "Denoising beside noising": {
@@ -54,6 +55,11 @@ def route_charts(figures: dict[str, float]) -> Iterator[Chart]:
     )
 
 
+def _barely_works(effect: float, beside: float) -> bool:
+    is_small = -thresholds.MIN_EFFECT < effect < thresholds.MIN_ROUTE_EFFECT
+    return is_small and beside >= thresholds.MIN_EFFECT and effect < beside / 3
+
+
 class RouteGrading(RouteFigures):
     def mechanism_grade(self) -> Level:
         effect = self.signed(self.main_figure)
@@ -66,8 +72,20 @@ class RouteGrading(RouteFigures):
         for stamp in (stamps.contribution, stamps.route, stamps.rivals, stamps.stability):
             yield from stamp(self)
 
-    def claims_mechanism(self) -> bool:
-        return self.route.has_receivers
+    def shows_what_is_claimed(self, tests: Iterable[Criterion]) -> bool:
+        """Without receivers, the claim is only that a small part of the model matters."""
+        if self.route.has_receivers:
+            return super().shows_what_is_claimed(tests)
+        return not any_failed(stamps.candidate_size(self))
+
+    def reservations(self) -> Iterator[str]:
+        yield from super().reservations()
+        for run, effect in self.effects().items():
+            if effect <= -thresholds.MIN_EFFECT and not self.is_opposite():
+                patching = _VERBS[Run(run)][0].capitalize()
+                yield f"{patching} has the opposite effect to the one claimed, by {-effect:.0%} of the gap."
+        if {each.node for each in self.route.candidate} == {FIRST_BLOCK}:
+            yield FIRST_BLOCK_SHOWS_LITTLE
 
     def has_drawn_controls(self) -> bool:
         return (
@@ -117,8 +135,10 @@ class RouteGrading(RouteFigures):
             verdict = "The claimed route holds"
         elif are_granted(stamps.route(self)):
             verdict = "The route passes its own tests, but not all that a slice needs"
-        else:
+        elif any_failed(stamps.route(self)):
             verdict = "The route is not shown"
+        else:
+            verdict = "The route is not tested in full"
         return f"{sentence} {verdict}: it carries {alone:z.0%} alone, and {blocked:z.0%} goes round it."
 
     def charts(self) -> Iterator[Chart]:
@@ -175,12 +195,12 @@ class RouteGrading(RouteFigures):
         )
         if denoise is None or noise is None:
             yield f"{'Noising' if noise is None else 'Denoising'} is untested, and the directions can differ widely."
-        elif denoise >= thresholds.MIN_EFFECT and noise < denoise / 3:
+        elif _barely_works(noise, beside=denoise):
             yield (
                 "Denoising works and noising barely does: the candidate is sufficient, and does not look necessary. "
                 "A backup that takes over when it is removed hides necessity so, and so does an OR gate."
             )
-        elif noise >= thresholds.MIN_EFFECT and denoise < noise / 3:
+        elif _barely_works(denoise, beside=noise):
             yield (
                 "Noising works and denoising barely does, as in an AND gate: the candidate is necessary, "
                 "and needs something else to be there too."

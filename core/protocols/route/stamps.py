@@ -39,7 +39,8 @@ def contribution(figures: RouteFigures) -> Iterator[Criterion]:
 def route(figures: RouteFigures) -> Iterator[Criterion]:
     stamp = Stamp.ROUTE
     strong = at_least(thresholds.MIN_ROUTE_EFFECT)
-    yield from _sizes(figures)
+    yield from candidate_size(figures)
+    yield _receiver_count(figures)
     yield compared(
         stamp,
         "noising" if figures.is_noising else "denoising",
@@ -79,7 +80,7 @@ def route(figures: RouteFigures) -> Iterator[Criterion]:
     yield criteria.pair_count(stamp, figures.table, thresholds.SLICE_PAIRS)
 
 
-def _sizes(figures: RouteFigures) -> Iterator[Criterion]:
+def candidate_size(figures: RouteFigures) -> Iterator[Criterion]:
     parts, shape = figures.route, figures.record.shape
     if parts.is_residual:
         advice = "The residual stream holds everything so far. Name the heads or blocks that write the signal."
@@ -92,7 +93,11 @@ def _sizes(figures: RouteFigures) -> Iterator[Criterion]:
         "So large a part of the model explains nothing. Keep the components that carry the effect.",
         "Name the `candidate` in the claim.",
     )
-    yield compared(
+
+
+def _receiver_count(figures: RouteFigures) -> Criterion:
+    parts, shape = figures.route, figures.record.shape
+    return compared(
         Stamp.ROUTE,
         "number of receivers",
         len({each.node for each in parts.receivers}) if parts.has_receivers else None,
@@ -200,7 +205,8 @@ def stability(figures: RouteFigures) -> Iterator[Criterion]:
         "baseline spread",
         spread if is_settled else None,
         at_most(thresholds.MAX_BASELINE_SPREAD),
-        "The baselines disagree: repeat with a corruption that removes the cue without reversing the answer.",
+        "How needed the candidate looks rests on the baseline; say so with the claim. "
+        "If the corruption reverses the answer, try one that only removes the cue.",
         "Noise, and ablate to the mean and to zero (`noise`, `ablate_mean`, `ablate_zero`).",
     )
     if figures.lacks_natural_use:
