@@ -172,6 +172,13 @@ def test_a_pair_that_cannot_be_used_is_named_with_the_cause(cli, experiment, cha
     assert done.status == 2 and cause in done.err and "bad: " in done.err
 
 
+@pytest.mark.parametrize(("index", "is_refused"), [(0, True), (2, False)])
+def test_a_file_cannot_move_the_end_of_a_prompt(cli, experiment, index, is_refused):
+    pair = PAIR | {"clean": "dog two dog", "corrupt": "dog one dog", "positions": {"end": index}}
+    experiment([pair], ROUTE | {"position": "end"})
+    assert ("`end` is not its last token" in cli(*RUN).err) is is_refused
+
+
 def test_a_second_occurrence_can_be_named(cli, experiment):
     pair = PAIR | {"clean": "dog two dog", "corrupt": "dog one dog"}
     experiment([pair | {"positions": {"first": "dog#1", "second": "dog#2"}}])

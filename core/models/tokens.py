@@ -43,7 +43,10 @@ class TokenPair(NamedTuple):
         return [index]
 
     def _named(self, position: str) -> int:
-        known = {END: len(self.clean) - 1, **self.positions}
+        last = len(self.clean) - 1
+        if self.positions.get(END, last) != last and re.fullmatch(rf"{END}\s*([+-]\d+)?", position):
+            raise UnusablePairError(f"its position `{END}` is not its last token; rename it")
+        known = {END: last, **self.positions}
         if position in known:
             return known[position]
         offset = re.fullmatch(r"(.*?)\s*([+-][0-9]{1,6})", position)
