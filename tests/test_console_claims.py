@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from circuit_review.cli.demo import TOUR
+from circuit_review.core.claims.levels import Level
+from circuit_review.core.gates.options import Options
 from circuit_review.core.queue import Queue
 from circuit_review.tui.opened import open_bundle
 from circuit_review.tui.screens.queue import QueueScreen
@@ -169,3 +171,10 @@ async def test_a_circuit_file_opens_in_its_own_screen(bundle):
     async with reviewing(bundle) as user:
         await user.press("o", "enter")
         await user.sees("2 edges")
+
+
+async def test_a_demanded_level_does_not_hide_why_the_claim_falls_short():
+    options = Options(min_level=Level.SLICE)
+    async with reviewing(BUNDLES / "gpt2-ioi", (160, 48), options=options) as user:
+        await user.sees("is demanded of the row")
+        assert "Denoising is 0.33" in user.words

@@ -330,3 +330,19 @@ def test_two_likely_tokens_widen_the_margin_of_their_small_difference():
 def test_a_small_divergence_has_a_small_margin_and_a_logit_the_whole(cli, measured, column, status):
     nudge(measured, column, 0.02)
     assert cli("experiment", "replay", measured).status == status
+
+
+def test_a_long_mismatch_names_the_columns_that_differ(cli, measured):
+    for row in range(6):
+        nudge(measured, "readback", row=row)
+        nudge(measured, "ablate_zero", row=row)
+    lines = cli("experiment", "replay", measured).out.splitlines()
+    assert lines[-1] == "  and 2 more. All of them are in: ablate_zero, readback"
+
+
+def test_an_agreement_does_not_cover_a_count_that_was_raised_after_it(cli, measured):
+    assert cli("experiment", "replay", measured).status == 0
+    put(measured / CLAIMS, "claims/0/record/unlike_pairs", 10)
+    cover_up(measured, CLAIMS)
+    passport = cli("passport", measured, "--row", "c", "--format", "json").json
+    assert passport["evidence_status"] == "recorded"

@@ -56,6 +56,7 @@ class Outcome(msgspec.Struct, frozen=True):
     pairs: int
     difference_count: int
     differences: list[Difference]  # the first of them
+    columns: list[str] = []  # of all of them
     format_version: int = 1
 
 
@@ -91,6 +92,7 @@ def _path(inspection: Inspection, study: "Study[Any]") -> str:
             record.curve_edges,
             record.unsound_columns,
             *record.opponents,
+            *filter(None, [record.unlike_pairs]),
         )
         digest = sha256(
             json.dumps([digest, confirmed, frozen_fields(study.claim).get("baseline")]).encode()

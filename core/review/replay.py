@@ -144,7 +144,9 @@ def _outcome(claim: Recorded, record: Record, fresh: Measurements, drawn: set[in
         status = ReplayStatus.UNCONFIRMED
     else:
         status = ReplayStatus.AGREED if checked == len(pairs) else ReplayStatus.SAMPLED
-    return Outcome(status, checked, len(pairs), len(differences), differences[:_DIFFERENCES_KEPT])
+    columns = list(dict.fromkeys(each.column for each in differences))
+    kept = differences[:_DIFFERENCES_KEPT]
+    return Outcome(status, checked, len(pairs), len(differences), kept, columns)
 
 
 def _shape_text(record: Record) -> str:

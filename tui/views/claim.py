@@ -198,7 +198,10 @@ def _doubt(opened: Opened, number: int, width: int) -> list[Line]:
     if findings:
         message = findings[0].message
         more = f" (and {counted(len(findings) - 1, 'more finding')})" if findings[1:] else ""
-        return wrap(message[:1].upper() + message[1:] + more, width, BAD, _label("doubt", BAD))
+        text = message[:1].upper() + message[1:] + more
+        if findings[0].error_code.endswith("CLAIM_LEVEL_TOO_LOW"):
+            text += f". {opened.inspection.review.rows[number].doubt}"
+        return wrap(text, width, BAD, _label("doubt", BAD))
     if outcome and outcome.differences:
         text = "Your replay measured other numbers than the bundle records."
         return wrap(text, width, BAD, _label("doubt", BAD))

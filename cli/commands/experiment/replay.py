@@ -12,6 +12,7 @@ from ...output import complain, say, write
 from ...progress import model_progress
 from . import step_parser
 
+_DIFFERENCES_SHOWN = 10
 _CODE = "MODEL_REPLAY_MISMATCH"
 
 
@@ -56,7 +57,8 @@ def _print_text(replay: Replay) -> None:
         say(
             f"{outcome.status.upper()}  {name}: {checked}, {counted(outcome.difference_count, 'difference')}"
         )
-        for difference in outcome.differences:
+        for difference in outcome.differences[:_DIFFERENCES_SHOWN]:
             say(f"  ✗ {_CODE}: claim {name}, {difference}")
-        if outcome.difference_count > len(outcome.differences):
-            say(f"  and {outcome.difference_count - len(outcome.differences):,} more")
+        more = outcome.difference_count - _DIFFERENCES_SHOWN
+        if more > 0:
+            say(f"  and {more:,} more. All of them are in: {', '.join(outcome.columns)}")
