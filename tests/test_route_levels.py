@@ -429,6 +429,11 @@ def test_a_log_probability_must_show_a_task_that_the_model_does(shift, level):
     [
         ({}, {"noise": 1.8}, "Noising has the opposite effect to the one claimed, by 80%"),
         ({"candidate": ("mlp.0@changed",)}, {}, "Patching block 0 is much like"),
+        (
+            {"candidate": ("0.3", "mlp.0")},
+            {"denoise": 0.75, "circuit_without_1": 0.75, "circuit_without_2": 0},
+            "Patching block 0 is much like",
+        ),
         ({"graph": "graphs/g.json"}, {}, "The claim names no feature"),
     ],
 )

@@ -84,7 +84,8 @@ class RouteGrading(RouteFigures):
             if effect <= -thresholds.MIN_EFFECT and not self.is_opposite():
                 patching = _VERBS[Run(run)][0].capitalize()
                 yield f"{patching} has the opposite effect to the one claimed, by {-effect:.0%} of the gap."
-        if {each.node for each in self.route.candidate} == {FIRST_BLOCK}:
+        working = {each.node for each in self.route.candidate} - set(self.idle_members())
+        if working == {FIRST_BLOCK}:
             yield FIRST_BLOCK_SHOWS_LITTLE
 
     def has_drawn_controls(self) -> bool:
