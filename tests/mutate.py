@@ -23,13 +23,13 @@ ROOT = Path(__file__).resolve().parent.parent
 TIME_LIMIT = 600  # for one mutant, which may loop for ever
 GATES = ("gates", "pack", "packed_files", "faults", "properties", "privacy", "passport")
 GUARDS = {  # the test files for each source file, with the likeliest to notice first
-    "core/protocols/route/stamps.py": ("route_levels",),
-    "core/protocols/route/grading.py": ("route_levels",),
+    "core/protocols/route/stamps.py": ("route_levels", "features"),
+    "core/protocols/route/grading.py": ("route_levels", "route_notes"),
     "core/protocols/route/ladder.py": ("passport",),
     "core/protocols/circuit/stamps.py": ("circuit_levels",),
     "core/protocols/circuit/grading.py": ("circuit_levels",),
     "core/protocols/criteria.py": ("route_levels", "passport"),
-    "core/protocols/grading.py": ("route_levels", "passport"),
+    "core/protocols/grading.py": ("route_levels", "passport", "planned_pairs", "leaks"),
     "core/authoring/experiment.py": ("experiment_refusals", "prompt_faults", "replay"),
     "core/authoring/sweep.py": ("prompt_faults", "sweep"),
     "core/models/tokens.py": ("prompt_faults", "experiment_refusals", "experiments"),

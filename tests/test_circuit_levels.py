@@ -3,13 +3,17 @@
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from circuit_review.core.claims.circuit import Circuit, Edge
 from circuit_review.core.claims.claim import Baseline
 from circuit_review.core.claims.components import EMBEDDING, LOGITS, Component, Kind, ModelShape
+from circuit_review.core.claims.levels import level_rank
 from circuit_review.core.protocols.circuit.variants import shuffles
 from circuit_review.core.protocols.registry import grade_evidence
 
+from .authors import without
 from .circuit_tables import CIRCUIT, circuit_rows
 from .route_tables import (
     CONTRIBUTOR,
@@ -201,3 +205,24 @@ def test_a_circuit_that_is_needed_but_does_not_carry_the_task_is_shown_only_in_p
     assert passport_with().support == "supported"
     passport = passport_with(circuit=0.0)
     assert (passport.level, passport.support) == (CONTRIBUTOR, "partial")
+
+
+@pytest.mark.parametrize(
+    ("shares", "grade"),
+    [
+        ({"circuit": 0.6}, CONTRIBUTOR),
+        ({"knockout": 0.7}, CONTRIBUTOR),
+        ({"circuit": 0.75, "circuit_mean": 0.65}, SLICE),
+    ],
+)
+def test_the_grade_alone_needs_both_figures_and_both_baselines(shares, grade):
+    assert passport_with(**shares).grade == grade
+
+
+@given(st.data())
+def test_leaving_runs_out_of_a_table_never_raises_a_level(data):
+    rows = circuit_rows(circuit_mean=data.draw(st.sampled_from([0.5, 0.95])))
+    optional = sorted(rows[0].keys() - {"pair_id", "clean", "corrupt", "circuit"})
+    left_out = data.draw(st.sets(st.sampled_from(optional), min_size=1, max_size=3))
+    level = passport_of(without(rows, *left_out), CIRCUIT).level
+    assert level_rank(level) <= level_rank(passport_of(rows, CIRCUIT).level)

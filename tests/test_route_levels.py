@@ -452,3 +452,20 @@ def test_that_most_of_the_model_matters_is_not_a_supported_claim(candidate):
 def test_a_route_whose_parts_are_not_named_is_untested_and_not_refuted():
     claim = changed(CLAIM, candidate=(), receivers=())
     assert "not tested in full" in passport_of(measured_rows(), claim).sentence
+
+
+@pytest.mark.parametrize(("unlike", "level"), [(9, SLICE), (10, STABLE), (None, STABLE)])
+def test_a_stable_claim_needs_ten_unlike_pairs_where_they_were_counted(unlike, level):
+    record = changed(RECORD, unlike_pairs=unlike)
+    assert passport_of(measured_rows(), record=record).level == level
+
+
+def test_discovery_pairs_earn_no_test_of_the_holdout():
+    passport = passport_of([row | {"split": "discovery"} for row in measured_rows()])
+    assert {"holdout effect", "held-out pairs positive"} <= unmet(passport, "untested")
+
+
+def test_a_graph_is_no_reservation_for_a_route_of_features():
+    scope = changed(SCOPE, transcoders="t")
+    claim = changed(CLAIM, scope=scope, candidate=("f1.7",), graph="graphs/g.json")
+    assert "names no feature" not in " ".join(passport_of(measured_rows(), claim).notes)
