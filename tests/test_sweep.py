@@ -112,3 +112,14 @@ def test_the_first_block_at_a_changed_token_is_said_to_show_little(cli, tmp_path
     assert f"mlp.{layer}@changed" in [each["component"] for each in found["candidates"]]
     assert ("putting the token itself back" in " ".join(found["notes"])) is (layer == 0)
     assert "mlp.0" not in found["claim"] and found["claim"]
+
+
+def test_the_first_block_is_proposed_where_nothing_else_does_much(cli, tmp_path):
+    model = planted.Planted()
+    model.either(0, planted.CUE, planted.FIRST)
+    for layer in (1, 2):
+        for head in range(4):
+            model.head(f"{layer}.{head}", planted.IS_CUE, planted.FIRST, planted.ANSWER, 0.125)
+    model.save(tmp_path / "tiny")
+    write_experiment(tmp_path, "tiny", [], planted.cued_pairs(4))
+    assert '["mlp.0@changed"]' in cli(*SWEEP, "--format", "json").json["claim"]

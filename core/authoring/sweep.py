@@ -138,6 +138,8 @@ def sweep_pairs(
     suppressing = [each for each in reversed(nominees) if each[1] <= -_LEAST_EFFECT][:_NOMINATED]
     telling = [each for each in promoting if each[0].node != FIRST_BLOCK]
     notes = [] if telling == promoting else [FIRST_BLOCK_SHOWS_LITTLE]
+    if not any(share >= thresholds.MIN_EFFECT for _, share in telling):
+        telling = promoting
     if not has_contrast:
         notes.append(
             f"The gap is under {thresholds.MIN_GAP}: an invalid contrast nominates nothing."
@@ -155,7 +157,7 @@ def sweep_pairs(
         residual=[list(map(effect, row)) for row in streams],
         candidates=[_nominee(*each) for each in promoting],
         suppressors=[_nominee(*each) for each in suppressing],
-        claim=_proposed_claim(telling or promoting, options.direction),
+        claim=_proposed_claim(telling, options.direction),
         notes=tuple(notes),
     )
 
