@@ -449,6 +449,12 @@ def test_that_most_of_the_model_matters_is_not_a_supported_claim(candidate):
     assert (passport.level, passport.support) == (CONTRIBUTOR, "partial")
 
 
+def test_a_claim_gains_nothing_by_not_naming_its_candidate():
+    passport = passport_of(measured_rows(), changed(CLAIM, candidate=(), receivers=()))
+    assert (passport.level, passport.support) == (CONTRIBUTOR, "partial")
+    assert passport.doubt.startswith("No `candidate` is named")
+
+
 def test_a_route_whose_parts_are_not_named_is_untested_and_not_refuted():
     claim = changed(CLAIM, candidate=(), receivers=())
     assert "not tested in full" in passport_of(measured_rows(), claim).sentence

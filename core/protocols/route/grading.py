@@ -80,6 +80,8 @@ class RouteGrading(RouteFigures):
 
     def reservations(self) -> Iterator[str]:
         yield from super().reservations()
+        if not self.route.candidate:
+            yield "No `candidate` is named, so the patch could be of any part of the model, or all of it."
         for run, effect in self.effects().items():
             if effect <= -thresholds.MIN_EFFECT and not self.is_opposite():
                 patching = _VERBS[Run(run)][0].capitalize()
