@@ -34,7 +34,7 @@ def _memory(scratch, pairs):
     (scratch / "claims.toml").write_text(
         f'[scope]\nmodel = "{MODEL}"\ntranscoders = "wide"\npairs = "pairs.jsonl"\n'
         '[[claim]]\nid = "c"\ncandidate = ["f10.7", "f10.15000"]\nreceivers = ["logits"]\n'
-        'wording = "Random features."\nlimits = "None."\nlevel = "readable pattern"\n'
+        'wording = "Random features."\nlimits = "None."\nlevel = "invalid contrast"\n'
     )
     costs = []
     for count in (16_000, 160_000):
