@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import audits, bundles, circuits, console, evidence, experiments, features, rounds
+from . import audits, bundles, circuits, console, evidence, experiments, features, rounds, shapes
 
 PARTS = {
     "check": bundles.run,
@@ -16,6 +16,7 @@ PARTS = {
     "experiments": experiments.run,
     "features": features.run,
     "audits": audits.run,
+    "shapes": shapes.run,
 }
 
 parser = argparse.ArgumentParser(
@@ -44,6 +45,10 @@ parser.add_argument(
 )
 parser.add_argument(
     "--earlier", metavar="COMMAND", help="the circuit-review of an earlier release, for routes"
+)
+parser.add_argument("--device", help="an accelerator, such as cuda, for the part `shapes`")
+parser.add_argument(
+    "--shapes", nargs="+", metavar="NAME", help="some of those in networks.py (default: all)"
 )
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--runs", type=int, default=5, help="of each timing; the median is reported")

@@ -2,16 +2,20 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from .gpt2 import MODEL, ask_peer, floor, loaded, timed, write_pairs
-from .measure import COMMAND, Cost, in_process, once, show, show_growth, side_by_side
+import circuit_review
+
+from .gpt2 import MODEL, write_pairs
+from .loaded import Loaded, floor, timed
+from .measure import COMMAND, Cost, ask_peer, in_process, once, show, show_growth, side_by_side
 
 # The peers are more than twice as fast when glibc keeps freed memory, as our commands have it do.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
-_TITLES = {"one": "one circuit", "curve": "the curve of ten sizes", "shuffles": "19 shuffles"}
+_ONE, _CURVE, _SHUFFLES = "one circuit", "the curve of ten sizes", "19 shuffles"
 
 
 def run(options, scratch, chance):
@@ -19,7 +23,9 @@ def run(options, scratch, chance):
         print("  skipped: it needs --circuit")
         return
     pairs = write_pairs(scratch / "pairs.jsonl", chance, 32, ["holdout"])
-    _beside_peers(options, scratch, pairs)
+    circuits = Circuits(options, options.circuit, pairs)
+    circuits.time_ours(Loaded(MODEL, "cpu"))
+    circuits.time_peers(MODEL, "cpu", scratch)
 
     costs = []
     for count in (100, 1000):
@@ -33,68 +39,81 @@ def run(options, scratch, chance):
         "check of that bundle",
         *side_by_side(options.runs, [COMMAND, "--check", "--no-cache", bundle]),
     )
-
-    import circuit_review
-
     show(
         "  from Python", in_process(options.runs, lambda: circuit_review.check(bundle, cache=False))
     )
 
 
-def _beside_peers(options, scratch, pairs):
-    from circuit_review import load_circuit
-    from circuit_review.core.claims.metrics import Metric
-    from circuit_review.core.models.runner import measure_jobs
-    from circuit_review.core.models.runs import CLEAN_RUN, EdgeRun, Job
-    from circuit_review.core.protocols.circuit.variants import curve_circuits, shuffles
+class Circuits:
+    """One circuit, its curve and its shuffles, on a model that is already loaded."""
 
-    architecture, tokens = loaded(pairs, prepend_bos=True)
-    circuit, shape = load_circuit(str(options.circuit)), architecture.shape
-    shuffled = shuffles(circuit, shape)
-    files = [_write_edges(scratch / f"{n}.json", each.edges) for n, each in enumerate(shuffled)]
-    *smaller, _ = curve_circuits(circuit, shape).values()
-    runs = {
-        "one": [EdgeRun(circuit.live_edges)],
-        "curve": [*map(EdgeRun, smaller), CLEAN_RUN],
-        "shuffles": [EdgeRun(each.live_edges) for each in shuffled],
-    }
-    peers = {"eap_ig": options.eap_ig, "auto_circuit": options.auto_circuit}
-    for name, title in _TITLES.items():
-        jobs = {n: Job(each, Metric.LOGIT_DIFFERENCE) for n, each in enumerate(runs[name])}
+    def __init__(self, options, path, pairs):
+        from circuit_review.core.protocols.circuit.variants import shuffles
 
-        def job(jobs=jobs):
-            return measure_jobs(architecture, jobs, tokens, lambda _: None)
+        self._options, self._pairs = options, pairs
+        self.circuit = circuit_review.load_circuit(str(path))
+        self._shuffled = shuffles(self.circuit, self.circuit.shape)
+        self._ours = {}
 
-        ours, values = timed(options.runs, job)
-        show(f"{title}, 32 pairs, model loaded", ours)
-        show("  its arithmetic floor", floor(job))
+    def time_ours(self, loaded):
+        from circuit_review.core.claims.metrics import Metric
+        from circuit_review.core.models.runner import measure_jobs
+        from circuit_review.core.models.runs import CLEAN_RUN, EdgeRun, Job
+        from circuit_review.core.protocols.circuit.variants import curve_circuits
+
+        architecture, tokens = loaded.ready(self._pairs, prepend_bos=True)
+        *smaller, _ = curve_circuits(self.circuit, architecture.shape).values()
+        runs = {
+            _ONE: [EdgeRun(self.circuit.live_edges)],
+            _CURVE: [*map(EdgeRun, smaller), CLEAN_RUN],
+            _SHUFFLES: [EdgeRun(each.live_edges) for each in self._shuffled],
+        }
+        for title, own in runs.items():
+            jobs = {n: Job(each, Metric.LOGIT_DIFFERENCE) for n, each in enumerate(own)}
+
+            def job(jobs=jobs):
+                return measure_jobs(architecture, jobs, tokens, lambda _: None)
+
+            self._ours[title] = timed(self._options.runs, job)
+            show(f"{title}, 32 pairs, model loaded", self._ours[title].cost)
+            show("  its arithmetic floor", floor(job, architecture.unembedding.device))
+
+    def time_peers(self, model, device, scratch):
+        peers = {"eap_ig": self._options.eap_ig, "auto_circuit": self._options.auto_circuit}
+        if not any(peers.values()):
+            return
+        task = {"model": model, "device": device, "pairs": str(self._pairs), "jobs": self._named()}
+        (scratch / "task.json").write_text(json.dumps(task))
         for peer, checkout in peers.items():
             if not checkout:
                 continue
             script = Path(__file__).with_name(f"peer_{peer}.py")
-            arguments = [
-                checkout,
-                options.circuit,
-                pairs,
-                name,
-                *(files if name == "shuffles" else ()),
-            ]
-            report = ask_peer(
-                options.peer_python, script, *arguments, environment=os.environ | _ALLOCATOR
-            )
-            means = [each.mean() for each in values.values()]
-            apart = np.abs(np.subtract(means, report["logit_differences"])).max()
-            show(f"  agrees to {apart:.0e}", ours, Cost(report["seconds"]), report["peer"])
+            command = [self._options.peer_python, script, checkout, scratch / "task.json"]
+            report = ask_peer(*command, environment=os.environ | _ALLOCATOR)
+            for title, (cost, values) in self._ours.items():
+                theirs = report["jobs"][title]
+                means = [each.mean() for each in values.values()]
+                apart = np.abs(np.subtract(means, theirs["logit_differences"])).max()
+                beside = Cost(theirs["seconds"])
+                show(f"{title}, agreeing to {apart:.0e}", cost, beside, report["peer"])
+
+    def _named(self):
+        """Each job's circuits in EAP-IG's names. Dead edges are left in, for the peers to handle."""
+        from circuit_review.core.protocols.circuit.variants import CURVE_SHARES
+
+        def names(edges):
+            return [f"{_eap_name(source)}->{_eap_name(target)}" for source, target in edges]
+
+        ranked = names(self.circuit.ranked_edges)
+        return {
+            _ONE: [names(self.circuit.edges)],
+            _CURVE: [ranked[: int(round(share * len(ranked), 6))] for share in CURVE_SHARES],
+            _SHUFFLES: [names(each.edges) for each in self._shuffled],
+        }
 
 
-def _write_edges(path, edges):
-    """As much of EAP-IG's JSON as the peers' scripts read."""
-
-    def name(end):
-        if end.kind.name == "HEAD":
-            return f"a{end.layer}.h{end.head}" + (f"<{end.input}>" if end.input else "")
-        return {"MLP": f"m{end.layer}", "EMBEDDING": "input", "LOGITS": "logits"}[end.kind.name]
-
-    chosen = {f"{name(source)}->{name(target)}": {"in_graph": True} for source, target in edges}
-    path.write_text(json.dumps({"edges": chosen}))
-    return path
+@cache
+def _eap_name(end):
+    if end.kind.name == "HEAD":
+        return f"a{end.layer}.h{end.head}" + (f"<{end.input}>" if end.input else "")
+    return {"MLP": f"m{end.layer}", "EMBEDDING": "input", "LOGITS": "logits"}[end.kind.name]

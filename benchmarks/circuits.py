@@ -5,8 +5,7 @@ from functools import partial
 import circuit_review
 
 from . import inputs
-from .gpt2 import ask_peer
-from .measure import COMMAND, JSON_LOAD, Cost, in_process, show, show_growth, side_by_side
+from .measure import COMMAND, JSON_LOAD, Cost, ask_peer, in_process, show, show_growth, side_by_side
 from .screens import show_first_frame, show_keys
 from .terminal import DOWN, Terminal
 

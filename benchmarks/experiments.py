@@ -7,9 +7,10 @@ import numpy as np
 
 import circuit_review
 
-from .gpt2 import MODEL, ask_peer, floor, loaded, timed, write_pairs
+from .gpt2 import MODEL, write_pairs
 from .inputs import FIXTURES
-from .measure import COMMAND, Cost, once, show, show_growth
+from .loaded import Loaded, floor, timed
+from .measure import COMMAND, Cost, ask_peer, once, show, show_growth
 
 
 def run(options, scratch, chance):
@@ -21,7 +22,8 @@ def run(options, scratch, chance):
 
     # One template gives one length, which the peer's batches need.
     write_pairs(pairs, chance, 16, ["discovery"], templates=1)
-    _sweep(options, pairs)
+    ours = time_sweep(options, Loaded(MODEL, "cpu"), pairs)
+    time_peer_sweep(options, ours, MODEL, "cpu", pairs)
     show("  the whole command", once([COMMAND, "experiment", "sweep", claims, "--every-position"]))
 
     costs = []
@@ -52,12 +54,12 @@ def _from_python(options, route, pairs):
     show("`measure` of 1 route from Python, 96 pairs", cost)
 
 
-def _sweep(options, pairs):
+def time_sweep(options, loaded, pairs):
     from circuit_review.core.authoring.experiment import Meter
     from circuit_review.core.authoring.sweep import SweepOptions, sweep_pairs
     from circuit_review.core.claims.metrics import Metric
 
-    architecture, tokens = loaded(pairs, prepend_bos=False)
+    architecture, tokens = loaded.ready(pairs, prepend_bos=False)
     positions = range(-len(tokens[0].clean), 0)
 
     def job():
@@ -65,13 +67,20 @@ def _sweep(options, pairs):
         metric = Metric.LOGIT_DIFFERENCE
         return sweep_pairs(architecture, tokens, metric, SweepOptions(), positions, meter)
 
-    ours, sweep = timed(options.runs, job)
-    show("sweep of every layer and position, 16 pairs", ours)
-    show("  its arithmetic floor", floor(job))
-    if options.transformer_lens:
-        peer = ask_peer(options.transformer_lens, Path(__file__).with_name("lens_sweep.py"), pairs)
-        apart = max(
-            np.abs(np.subtract(getattr(sweep, name), peer[name])).max()
-            for name in ("restoration", "blocks", "residual")
-        )
-        show(f"  agrees to {apart:.0e}", ours, Cost(peer["seconds"]), "tuned TransformerLens")
+    ours = timed(options.runs, job)
+    show("sweep of every layer and position, 16 pairs", ours.cost)
+    show("  its arithmetic floor", floor(job, architecture.unembedding.device))
+    return ours
+
+
+def time_peer_sweep(options, ours, model, device, pairs):
+    if not options.transformer_lens:
+        return
+    script = Path(__file__).with_name("lens_sweep.py")
+    peer = ask_peer(options.transformer_lens, script, model, device, pairs)
+    apart = max(
+        np.abs(np.subtract(getattr(ours.result, name), peer[name])).max()
+        for name in ("restoration", "blocks", "residual")
+    )
+    beside = Cost(peer["seconds"])
+    show(f"the sweep, agreeing to {apart:.0e}", ours.cost, beside, "tuned TransformerLens")

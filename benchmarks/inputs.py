@@ -161,27 +161,38 @@ def graph(path, chance, nodes=5000, links=500_000, layers=26, positions=12):
     return path
 
 
-def circuit(path, chance, layers, heads, share=0.01):
-    """As EAP-IG writes it, with a score for every edge. The strongest `share` of them are chosen."""
-    sources, edges = ["input"], []
+def circuit(path, chance, layers, heads, share=0.02):
+    """As EAP-IG writes it, with a score for every edge. The strongest `share` of them are chosen.
+
+    As in real circuits, the strong edges gather on the blocks, the two ends and a few heads.
+    """
+    weights, scores = {"input": 30.0}, {}
+
+    def read(targets, weight):
+        for target in targets:
+            for source, own in weights.items():
+                scores[f"{source}->{target}"] = chance.uniform(-1, 1) * own * weight
+
     for layer in range(layers):
-        own = [f"a{layer}.h{head}" for head in range(heads)]
-        edges += [f"{source}->{head}<{x}>" for head in own for x in "qkv" for source in sources]
-        sources += own
-        edges += [f"{source}->m{layer}" for source in sources]
-        sources.append(f"m{layer}")
-    edges += [f"{source}->logits" for source in sources]
-    scores = [chance.uniform(-1, 1) for _ in edges]
+        drawn = {f"a{layer}.h{head}": chance.lognormvariate(0, 1) for head in range(heads)}
+        for head, weight in drawn.items():
+            read([f"{head}<{part}>" for part in "qkv"], weight)
+        weights |= drawn
+        weight = 10 * chance.lognormvariate(0, 1)
+        read([f"m{layer}"], weight)
+        weights[f"m{layer}"] = weight
+    read(["logits"], 30.0)
+    least = sorted(map(abs, scores.values()))[-int(share * len(scores))]
     document = {
         "cfg": {"n_layers": layers, "n_heads": heads, "parallel_attn_mlp": False, "d_model": 64},
-        "nodes": {name: {"in_graph": True} for name in (*sources, "logits")},
+        "nodes": {name: {"in_graph": True} for name in (*weights, "logits")},
         "edges": {
-            edge: {"score": score, "in_graph": abs(score) > 1 - share}
-            for edge, score in zip(edges, scores, strict=True)
+            edge: {"score": score, "in_graph": abs(score) >= least}
+            for edge, score in scores.items()
         },
     }
     path.write_text(json.dumps(document))
-    return len(edges)
+    return len(scores)
 
 
 def table_rows(chance, pairs, restoration=0.8):

@@ -1,4 +1,4 @@
-"""The same sweep in tuned TransformerLens: lens_sweep.py PAIRS. Loading the model is not timed.
+"""The same sweep in tuned TransformerLens: lens_sweep.py MODEL DEVICE PAIRS. Loading is not timed.
 
 Tokens before a patch come from a key-value cache, tokens before the prompts differ are skipped, a
 position's patches share batches, and only the last token is unembedded. This code is model-written.
@@ -11,12 +11,19 @@ import time
 from functools import partial
 from pathlib import Path
 
+import networks
 import torch
 from transformer_lens.model_bridge import TransformerBridge
 
 torch.set_grad_enabled(False)
-model = TransformerBridge.boot_transformers("openai-community/gpt2", device="cpu")
-pairs = [json.loads(line) for line in Path(sys.argv[1]).read_text().splitlines()]
+model_name, device, pairs_file = sys.argv[1:]
+model = TransformerBridge.boot_transformers(
+    networks.GPT2,
+    hf_model=networks.network(model_name, device),
+    tokenizer=networks.tokenizer(),
+    device=device,
+)
+pairs = [json.loads(line) for line in Path(pairs_file).read_text().splitlines()]
 clean, corrupt, answer, distractor = (
     model.to_tokens([pair[key] for pair in pairs], prepend_bos=False)
     for key in ("clean", "corrupt", "answer", "distractor")
@@ -40,7 +47,7 @@ def prefix(whole, position, copies):
     past = copy.copy(whole)
     past.layers = [copy.copy(each) for each in whole.layers]
     past.crop(position - length)
-    past.batch_select_indices(torch.arange(len(pairs)).repeat(copies))
+    past.batch_select_indices(torch.arange(len(pairs), device=device).repeat(copies))
     return past
 
 
@@ -70,7 +77,7 @@ def sweep():
         return values
 
     means = {kind: low.expand(layers, length).clone() for kind in ("blocks", "residual")}
-    means["restoration"] = torch.empty(layers, heads)
+    means["restoration"] = torch.empty(layers, heads, device=device)
     past = prefix(output.past_key_values, length - 1, heads)
     for layer in range(layers):
         name = hook_name("restoration", layer)

@@ -1,5 +1,6 @@
 """Whole-process time and peak memory."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -61,6 +62,14 @@ def in_process(runs, job):
         return time.perf_counter() - started
 
     return Cost(statistics.median(timed() for _ in range(runs)))
+
+
+def ask_peer(*command, environment=None):
+    """A peer's script prints one line of JSON last."""
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    if done.returncode:
+        raise SystemExit(f"this failed, so it cannot be timed: {command}\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def show(title, ours, peer=None, name="reference"):

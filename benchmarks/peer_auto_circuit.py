@@ -2,12 +2,15 @@
 
 import re
 import sys
+from functools import cache
 from itertools import groupby
 
+import numpy as np
 import torch
-from peer_jobs import chunks, load_circuits, load_model, load_pairs, parse_options, time_job
+from peer_jobs import CHECKOUT, TASK, chunks, load_model, load_pairs, time_jobs
 
 
+@cache
 def auto_circuit_name(eap_name):
     name = eap_name.replace("input", "Resid Start").replace("logits", "Resid End")
     name = re.sub(r"a(\d+)\.h(\d+)", r"A\1.\2", name)
@@ -22,28 +25,29 @@ def equal_length_batches(pairs, batch_size):
 
 
 def main():
-    options = parse_options(__doc__)
-    sys.path.insert(0, str(options.peer))
+    sys.path.insert(0, str(CHECKOUT))
     from auto_circuit.types import AblationType
     from auto_circuit.utils.ablation_activations import src_ablations
     from auto_circuit.utils.graph_utils import patch_mode, patchable_model
 
-    plain_model = load_model(options)
-    pairs = load_pairs(options, plain_model)
+    device = torch.device(TASK["device"])
+    plain_model = load_model()
+    pairs = load_pairs(plain_model)
     model = patchable_model(
-        plain_model, factorized=True, slice_output="last_seq", separate_qkv=True
+        plain_model, factorized=True, slice_output="last_seq", separate_qkv=True, device=device
     )
-    edges = {edge.name: edge for edge in model.edges}
+    sources = {node.name: node for node in model.srcs}
+    targets = {node.name: node for node in model.dests}
 
     def as_masks(names):
         """For each receiving module, 1 where an edge is patched."""
-        masks = {
-            each.module_name: torch.ones_like(each.patch_mask.data) for each in model.dest_wrappers
-        }
+        masks = {each.module_name: np.ones(each.patch_mask.shape) for each in model.dest_wrappers}
         for name in names:
-            edge = edges[auto_circuit_name(name)]
-            masks[edge.dest.module_name][edge.patch_idx] = 0
-        return masks
+            source, target = map(auto_circuit_name, name.split("->"))
+            mask = masks[targets[target].module_name]
+            row = mask if targets[target].head_idx is None else mask[targets[target].head_idx]
+            row[sources[source].src_idx] = 0
+        return {name: torch.tensor(mask).float().to(device) for name, mask in masks.items()}
 
     @torch.inference_mode()
     def evaluate(circuits, batch_size):
@@ -57,17 +61,11 @@ def main():
                 for number, masks in enumerate(circuits):
                     for wrapper in model.dest_wrappers:
                         wrapper.patch_mask.data = masks[wrapper.module_name]
-                    last = model(clean)[model.out_slice].gather(1, labels)
+                    last = model(clean)[model.out_slice].gather(1, labels.to(device))
                     totals[number] += (last[:, 0] - last[:, 1]).sum().item()
         return [total / len(pairs) for total in totals]
 
-    time_job(
-        "auto-circuit",
-        options,
-        pairs,
-        [as_masks(names) for names in load_circuits(options)],
-        evaluate,
-    )
+    time_jobs("auto-circuit", as_masks, evaluate)
 
 
 if __name__ == "__main__":

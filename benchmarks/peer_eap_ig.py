@@ -1,10 +1,9 @@
 """Times EAP-IG's `evaluate_graph` on circuits, with all other edges taken from the corrupt run."""
 
-import json
 import sys
 
 import torch
-from peer_jobs import chunks, load_circuits, load_model, load_pairs, parse_options, time_job
+from peer_jobs import CHECKOUT, TASK, chunks, load_model, load_pairs, time_jobs
 
 
 def logit_difference(logits, clean_logits, lengths, labels):
@@ -14,23 +13,23 @@ def logit_difference(logits, clean_logits, lengths, labels):
 
 def as_batch(pairs):
     labels = torch.tensor([[pair["answer"], pair["distractor"]] for pair in pairs])
+    labels = labels.to(TASK["device"])
     return [pair["clean"] for pair in pairs], [pair["corrupt"] for pair in pairs], labels
 
 
 def main():
-    options = parse_options(__doc__)
-    sys.path.insert(0, str(options.peer / "src"))
+    sys.path.insert(0, str(CHECKOUT / "src"))
     from eap.evaluate import evaluate_graph
     from eap.graph import Graph
 
-    model = load_model(options)
-    pairs = load_pairs(options, model)
-    graph = Graph.from_model(json.loads(options.circuit.read_text())["cfg"])
+    model = load_model()
+    pairs = load_pairs(model)
+    graph = Graph.from_model(model)
 
     def as_mask(names):
         mask = torch.zeros_like(graph.in_graph)
-        for name in names:
-            mask[graph.edges[name].matrix_index] = True
+        places = torch.tensor([graph.edges[name].matrix_index for name in names])
+        mask[places[:, 0], places[:, 1]] = True
         return mask
 
     def evaluate(masks, batch_size):
@@ -43,9 +42,7 @@ def main():
             )
         return means
 
-    time_job(
-        "EAP-IG", options, pairs, [as_mask(names) for names in load_circuits(options)], evaluate
-    )
+    time_jobs("EAP-IG", as_mask, evaluate)
 
 
 if __name__ == "__main__":

@@ -1,54 +1,45 @@
-"""What the two peer scripts share. They are model-written, and run under the peer's own interpreter."""
+"""What the two peer scripts share. They are model-written, and run under the peer's own interpreter.
 
-import argparse
+Each takes a checkout of its peer and a JSON file. That names a model, a device and a file of pairs,
+and holds each job's circuits as lists of EAP-IG's edge names.
+"""
+
 import json
-import os
 import sys
+import tempfile
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
+import networks
 import torch
-from transformer_lens import HookedTransformer
+from transformer_lens import HookedTransformer, loading
+from transformer_lens.pretrained import weight_conversions
 
-CURVE_PER_MILLE = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
-
-
-def parse_options(about):
-    parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("peer", type=Path, help="a checkout of the peer")
-    parser.add_argument("circuit", type=Path, help="a circuit in EAP-IG's JSON")
-    parser.add_argument(
-        "prompts", type=Path, help="JSON Lines with clean, corrupt, answer and distractor"
-    )
-    parser.add_argument("job", choices=("one", "curve", "shuffles"))
-    parser.add_argument(
-        "shuffles", nargs="*", type=Path, help="for `shuffles`: the circuits to run"
-    )
-    parser.add_argument("--model", default="gpt2", help="its name in TransformerLens")
-    parser.add_argument("--pairs", type=int, help="use only the first PAIRS pairs")
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16, 32])
-    parser.add_argument("--threads", type=int, default=2)
-    options = parser.parse_args()
-    if (options.job == "shuffles") != bool(options.shuffles):
-        parser.error("circuit files follow the job `shuffles`, and no other")
-    torch.set_num_threads(options.threads)
-    return options
+CHECKOUT = Path(sys.argv[1])
+TASK = json.loads(Path(sys.argv[2]).read_text())
+_BATCH_SIZES = (32, 16, 8, 4)
 
 
-def load_model(options):
-    with redirect_stdout(sys.stderr):  # TransformerLens prints, and our output is JSON
-        model = HookedTransformer.from_pretrained(options.model, device="cpu")
-    model.cfg.use_attn_result = True
-    model.cfg.use_split_qkv_input = True
-    model.cfg.use_hook_mlp_in = True
+def load_model():
+    network = networks.network(TASK["model"], TASK["device"])
+    # TransformerLens prints, and our output is JSON.
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        network.config.save_pretrained(folder)
+        config = loading.get_pretrained_model_config(folder, device=TASK["device"])
+    config.use_attn_result = config.use_split_qkv_input = config.use_hook_mlp_in = True
+    config.ungroup_grouped_query_attention = True
+    config.tokenizer_name = networks.GPT2
+    convert = getattr(weight_conversions, f"convert_{network.config.model_type}_weights")
+    with torch.device(TASK["device"]):
+        model = HookedTransformer(config, networks.tokenizer())
+    model.load_state_dict(convert(network, config), strict=False)
     return model.eval().requires_grad_(False)
 
 
-def load_pairs(options, model):
+def load_pairs(model):
     """The pairs, shortest first so that batches need little padding, with their answers as token ids."""
-    lines = options.prompts.read_text().splitlines()
-    pairs = [json.loads(line) for line in lines if line.strip()][: options.pairs]
+    pairs = [json.loads(line) for line in Path(TASK["pairs"]).read_text().splitlines()]
     for pair in pairs:
         pair["length"] = model.to_tokens(pair["clean"], prepend_bos=True).shape[1]
         pair["answer"] = model.to_single_token(pair["answer"])
@@ -56,51 +47,29 @@ def load_pairs(options, model):
     return sorted(pairs, key=lambda pair: pair["length"])
 
 
-def load_circuits(options):
-    """Each circuit of the job, as a list of EAP-IG's edge names."""
-    files = [
-        json.loads(path.read_text())["edges"] for path in options.shuffles or [options.circuit]
-    ]
-    if options.job != "curve":
-        return [[name for name, edge in edges.items() if edge["in_graph"]] for edges in files]
-    (edges,) = files
-    ranked = sorted(edges, key=lambda name: -abs(edges[name]["score"]))
-    return [ranked[: len(ranked) * share // 1000] for share in CURVE_PER_MILLE]
-
-
 def chunks(items, size):
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def time_job(peer, options, pairs, circuits, evaluate):
+def time_jobs(peer, in_own_form, evaluate):
     """`evaluate(circuits, batch_size)` gives each circuit's mean logit difference.
 
-    Batch sizes are tried on the last circuit alone, and the whole job runs at the best of them. Loading the
-    model and putting circuits in the peer's own form are not timed.
+    Batch sizes are tried on the first job's circuit, and every job runs at the best of them. Loading
+    the model and putting circuits in the peer's own form are not timed.
     """
 
-    def timed(chosen, batch_size):
+    def timed(circuits, batch_size):
         start = time.perf_counter()
-        means = evaluate(chosen, batch_size)
-        return time.perf_counter() - start, means
+        means = evaluate(circuits, batch_size)
+        return {"seconds": time.perf_counter() - start, "logit_differences": means}
 
-    trials = {size: timed(circuits[-1:], size)[0] for size in options.batch_sizes}
+    jobs = {title: list(map(in_own_form, circuits)) for title, circuits in TASK["jobs"].items()}
+    first, trials = next(iter(jobs)), {}
+    evaluate(jobs[first], _BATCH_SIZES[-1])  # to warm up
+    for size in _BATCH_SIZES:
+        with suppress(torch.OutOfMemoryError):
+            trials[size] = timed(jobs[first], size)["seconds"]
     best = min(trials, key=trials.get)
-    seconds, means = timed(circuits, best)
-    if len(circuits) == 1:
-        seconds = min(seconds, trials[best])
-    report = {
-        "peer": peer,
-        "job": options.job,
-        "pairs": len(pairs),
-        "circuits": len(circuits),
-        "threads": options.threads,
-        "allocator": {
-            name: value for name, value in os.environ.items() if name.startswith("MALLOC_")
-        },
-        "trial_seconds": trials,
-        "batch_size": best,
-        "seconds": seconds,
-        "logit_differences": means,
-    }
-    print(json.dumps(report))
+    reports = {title: timed(circuits, best) for title, circuits in jobs.items()}
+    reports[first]["seconds"] = min(reports[first]["seconds"], trials[best])
+    print(json.dumps({"peer": peer, "trial_seconds": trials, "jobs": reports}))
