@@ -1,7 +1,8 @@
-"""Without an accelerator, a stand-in for one holds the engine to the rules that a real one has."""
+"""An accelerator gives the CPU's values. Where there is none, a stand-in holds the engine to its rules."""
 
 import json
 
+import numpy as np
 import pytest
 import torch
 from torch import Tensor
@@ -47,9 +48,8 @@ class StandIn(TorchFunctionMode):
         return result
 
 
-@pytest.mark.parametrize(
-    ("family", "claim", "metric"),
-    [
+@pytest.fixture(
+    params=[
         *((family, ROUTE, "logit difference") for family in SETTINGS),
         ("gpt2", HEADS, "probability difference"),
         ("gemma2", HEADS, "logit difference"),
@@ -58,8 +58,9 @@ class StandIn(TorchFunctionMode):
         ("llama", FEATURES, "logit difference"),
     ],
 )
-def test_every_tensor_is_made_where_the_model_is(tmp_path, monkeypatch, family, claim, metric):
-    use_small_batches(monkeypatch, tokens=40)
+def case(request, tmp_path):
+    """A model, and a function that measures a claim on it."""
+    family, claim, metric = request.param
     heads = [f"a0.h{head}" for head in range(3)]
     edges = [(head, f"a2.h1<{part}>") for head in heads for part in "qkv"]
     edges += [("input", f"{head}<v>") for head in heads] + [("a2.h1", "logits")]
@@ -68,15 +69,31 @@ def test_every_tensor_is_made_where_the_model_is(tmp_path, monkeypatch, family, 
     scope = {"metric": metric, "transcoders": "features" if claim is FEATURES else ""}
     network = tiny(family, **{"num_hidden_layers": 4} if claim is FEATURES else {})
 
-    def measured():
-        run = measure(claim | {"id": "c"}, random_pairs(0), network, tokenizer=tokenizer(), **scope)
-        return run.passport.figures
+    return network, lambda: measure(
+        claim | {"id": "c"}, random_pairs(0), network, tokenizer=tokenizer(), **scope
+    )
 
-    on_cpu = measured()
+
+def test_every_tensor_is_made_where_the_model_is(monkeypatch, case):
+    use_small_batches(monkeypatch, tokens=40)
+    network, measured = case
+    on_cpu = measured().passport.figures
     for tensor in (*network.parameters(), *network.buffers()):
         tensor.on_accelerator = True
     with StandIn():
-        assert measured() == on_cpu
+        assert measured().passport.figures == on_cpu
+
+
+@pytest.mark.skipif(not torch.accelerator.is_available(), reason="there is no accelerator")
+def test_an_accelerator_gives_the_same_values_even_if_the_caller_allows_tf32(monkeypatch, case):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+    network, measured = case
+    on_cpu = measured().measurements.values
+    network.to(torch.accelerator.current_accelerator())
+    there = measured().measurements.values
+    assert there.keys() == on_cpu.keys()
+    for condition, values in on_cpu.items():
+        np.testing.assert_allclose(there[condition], values, atol=2e-4, err_msg=str(condition))
 
 
 def test_a_model_spread_over_devices_is_refused():

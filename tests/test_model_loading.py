@@ -172,7 +172,7 @@ def test_a_model_that_cannot_fit_is_refused_before_it_loads(tmp_path, monkeypatc
         (tmp_path / name).write_text(text)
     monkeypatch.setattr("circuit_review.core.models.room.SYSTEM_ROOT", tmp_path)
     with pytest.raises(ReviewError, match=f"need 0.12 MiB .* only 0.0977 MiB is free .*{bound}"):
-        clean_values(folder)
+        clean_values(folder, device="cpu")
 
 
 def test_a_model_of_terabytes_is_refused_on_this_machine(tmp_path):
