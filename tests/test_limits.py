@@ -10,6 +10,7 @@ from circuit_review import ReviewError, Scope
 from circuit_review.core import limits
 from circuit_review.core.authoring.from_python import prompts_from
 from circuit_review.core.claims.circuit_files import circuit_bytes, read_circuit
+from circuit_review.core.claims.components import ModelShape
 from circuit_review.core.signoff.policy import POLICY_NAME
 
 from . import authors
@@ -39,6 +40,11 @@ def test_the_edges_of_a_circuit(monkeypatch, form):
     assert len(load(form, "m0", "m1").edges) == 2
     with pytest.raises(ReviewError, match=r"^circuit.*past the limit of 2 edges"):
         load(form, "m0", "m1", "m2")
+
+
+@pytest.mark.parametrize(("layers", "heads"), [(36, 32), (42, 16), (40, 32)])
+def test_every_edge_of_qwen3_8b_gemma2_9b_and_mistral_nemo_is_within_the_limit(layers, heads):
+    assert ModelShape(layers, heads).edge_count <= limits.CIRCUIT_EDGES
 
 
 @pytest.mark.parametrize("name", ["a256.h0", "a0.h256", "m256"])
