@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -46,7 +46,7 @@ class Layer:
     score_cap: float | None = None
     rotary_kind: str | None = None  # where the layers differ in their rotary settings
 
-    @property
+    @cached_property
     def heads(self) -> int:
         return len(self.output_weight)
 
@@ -62,7 +62,7 @@ class Layer:
 
     def qkv_index(self, part: str, head: int) -> int:
         """Where a query head's q, k or v lies in `qkv_weight`. Several query heads may share a key and a value."""
-        shared = (len(self.qkv_weight) - self.heads) // 2
+        shared = (self.qkv_weight.shape[0] - self.heads) // 2
         group = head * shared // self.heads
         return {"q": head, "k": self.heads + group, "v": self.heads + shared + group}[part]
 
@@ -190,11 +190,23 @@ def _neox_layer(block: Any, config: Any) -> Layer:
     )
 
 
+def _rms_norm(module: Any, config: Any) -> Function:
+    """In one kernel, not six. Gemma stores each weight less 1."""
+    if not type(module).__name__.endswith("RMSNorm"):  # the caller has put in their own
+        own: Function = module
+        return own
+    weight = module.weight + 1 if config.model_type.startswith("gemma") else module.weight
+    return partial(
+        functional.rms_norm, normalized_shape=weight.shape, weight=weight, eps=config.rms_norm_eps
+    )
+
+
 def _llama_layer(block: Any, config: Any) -> Layer:
     attention = block.self_attn
+    has_head_norms = hasattr(attention, "q_norm")
     parts = (attention.q_proj, attention.k_proj, attention.v_proj)
     return Layer(
-        attention_norm=block.input_layernorm,
+        attention_norm=_rms_norm(block.input_layernorm, config),
         qkv_weight=torch.cat([part.weight for part in parts]).unflatten(
             0, (-1, attention.head_dim)
         ),
@@ -202,10 +214,10 @@ def _llama_layer(block: Any, config: Any) -> Layer:
         scale=attention.scaling,
         output_weight=attention.o_proj.weight.T.unflatten(0, (-1, attention.head_dim)),
         output_bias=attention.o_proj.bias,
-        mlp_norm=block.post_attention_layernorm,
+        mlp_norm=_rms_norm(block.post_attention_layernorm, config),
         mlp=block.mlp,
-        query_norm=getattr(attention, "q_norm", None),
-        key_norm=getattr(attention, "k_norm", None),
+        query_norm=_rms_norm(attention.q_norm, config) if has_head_norms else None,
+        key_norm=_rms_norm(attention.k_norm, config) if has_head_norms else None,
         sliding_window=getattr(attention, _WINDOW, None),
     )
 
@@ -215,11 +227,12 @@ def _mistral_layer(block: Any, config: Any) -> Layer:
 
 
 def _gemma2_layer(block: Any, config: Any) -> Layer:
+    after_mlp = _rms_norm(block.post_feedforward_layernorm, config)
     return replace(
         _llama_layer(block, config),
-        output_norm=block.post_attention_layernorm,
-        mlp_norm=block.pre_feedforward_layernorm,
-        mlp=lambda hidden: block.post_feedforward_layernorm(block.mlp(hidden)),
+        output_norm=_rms_norm(block.post_attention_layernorm, config),
+        mlp_norm=_rms_norm(block.pre_feedforward_layernorm, config),
+        mlp=lambda hidden: after_mlp(block.mlp(hidden)),
         score_cap=config.attn_logit_softcapping,
     )
 

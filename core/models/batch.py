@@ -15,6 +15,7 @@ from .architecture import Architecture, Layer, soft_capped
 from .tokens import ALL, CHANGED, TokenPair
 
 _WINDOWS_KEPT = 16  # a sweep asks for one at every token, and each is as long as the prompts
+_MASKS_KEPT = 4  # all those of a long prompt would grow with the square of its length
 
 
 class Batch:
@@ -29,9 +30,19 @@ class Batch:
         self.pair_of_row = torch.repeat_interleave(self.lengths)
         self._rows: dict[Position | None, Tensor] = {}
         self._windows: dict[frozenset[Position | None], Window] = {}
+        self._indexes: dict[tuple[int, ...], Tensor | slice] = {}
 
     def _tensor(self, values: Iterable[int]) -> Tensor:
         return torch.tensor(list(values), dtype=torch.long, device=self.device)
+
+    def index(self, places: Iterable[int]) -> Tensor | slice:
+        """What picks these places. A plain list would be sent to the device anew at each use."""
+        key = tuple(places)
+        if key not in self._indexes:
+            start, stop = key[0], key[0] + len(key)
+            is_unbroken = key == tuple(range(start, stop))
+            self._indexes[key] = slice(start, stop) if is_unbroken else self._tensor(key)
+        return self._indexes[key]
 
     def rows(self, position: Position | None) -> Tensor:
         """The packed rows that a position picks."""
@@ -92,10 +103,11 @@ class Window:
         self.is_before = (from_end > counts[:, None]) & (from_end <= batch.lengths[:, None])
         self._slots = self.is_inside.flatten().nonzero()[:, 0]
         self._angles: dict[str | None, tuple[Tensor, Tensor]] = {}
+        self._unseen: dict[tuple[range, int | None], tuple[Tensor, Tensor]] = {}
 
     def of(self, values: Tensor) -> Tensor:
         """This window's rows of a whole batch's values."""
-        return values if self.is_whole else values[self.rows]
+        return values if self.is_whole else values.index_select(0, self.rows)
 
     def spread(self, packed: Tensor) -> Tensor:
         """From [run, row, head, width] to [pair, head, run, column, width]."""
@@ -120,11 +132,40 @@ class Window:
         if kind not in self._angles:
             positions = self.of(self.batch.positions)[None]
             angles = rotary(values, positions) if kind is None else rotary(values, positions, kind)
-            self._angles[kind] = angles[0][0, :, None], angles[1][0, :, None]
-        cosines, sines = self._angles[kind]
-        turned, kept = values[..., : cosines.shape[-1]], values[..., cosines.shape[-1] :]
-        first, second = turned.chunk(2, -1)
-        return torch.cat([turned * cosines + torch.cat([-second, first], -1) * sines, kept], -1)
+            first, second = angles[1][0, :, None].chunk(2, -1)
+            self._angles[kind] = angles[0][0, :, None], torch.cat([-first, second], -1)
+        cosines, signed_sines = self._angles[kind]
+        width = cosines.shape[-1]
+        turned = values[..., :width]
+        turned = torch.addcmul(turned * cosines, turned.roll(width // 2, -1), signed_sines)
+        return turned if width == values.shape[-1] else torch.cat([turned, values[..., width:]], -1)
+
+    def unseen(self, queries: range, sliding_window: int | None) -> tuple[Tensor, Tensor]:
+        """What the queries at these columns cannot see: of the window's own keys, and of the past."""
+        key = queries, sliding_window
+        if key not in self._unseen:
+            if len(self._unseen) == _MASKS_KEPT:
+                self._unseen.clear()
+            start = _first_seen(queries, sliding_window)
+            inside = self.is_inside[:, start : queries.stop]
+            past_start = self.is_before.shape[1] - self.columns + queries.start
+            self._unseen[key] = (
+                _unseen(inside, len(queries), queries.start - start, sliding_window),
+                _unseen(self.is_before, len(queries), past_start, sliding_window),
+            )
+        return self._unseen[key]
+
+
+def _first_seen(queries: range, sliding_window: int | None) -> int:
+    return max(queries.start + 1 - sliding_window, 0) if sliding_window else 0
+
+
+def _unseen(is_token: Tensor, queries: int, first: int, sliding_window: int | None) -> Tensor:
+    """`is_token` is [pair, key], and the first query stands where the key `first` does."""
+    may_see = is_token.new_ones(queries, is_token.shape[1]).tril_(first)
+    if sliding_window is not None:
+        may_see.triu_(first + 1 - sliding_window)
+    return ~(is_token[:, None, None, None] & may_see)
 
 
 Past = tuple[Tensor, Tensor]  # an earlier run's keys and values, each [pair, head, column, width]
@@ -161,19 +202,20 @@ class _Attention(NamedTuple):
 
     def outputs(self, queries: Tensor, first: int) -> Tensor:
         """For the queries from the window's column `first` on."""
-        window, stop = self.window, first + queries.shape[3]
-        start = max(first + 1 - (self.layer.sliding_window or stop), 0)
+        columns = range(first, first + queries.shape[3])
+        start, stop = _first_seen(columns, self.layer.sliding_window), columns.stop
+        unseen, unseen_past = self.window.unseen(columns, self.layer.sliding_window)
         keys, values = self.keys[:, :, :, start:stop], self.values[:, :, :, start:stop]
         # A stack of 1×1 products is far quicker elementwise.
         is_single = stop - start == 1
         scores = (queries * keys).sum(-1, keepdim=True) if is_single else queries @ keys.mT
-        scores = self._masked(scores, window.is_inside[:, start:stop], first - start)
+        scores = self._masked(scores, unseen)
         if self.past is None:
             return scores.softmax(-1) @ values
         past_keys, past_values = self.past
         width = past_keys.shape[2]
         earlier = (queries.flatten(2, 3) @ past_keys.mT).unflatten(2, queries.shape[2:4])
-        earlier = self._masked(earlier, window.is_before, width - window.columns + first)
+        earlier = self._masked(earlier, unseen_past)
         earlier, scores = (
             torch.cat([earlier, scores], -1).softmax(-1).split([width, stop - start], -1)
         )
@@ -181,11 +223,6 @@ class _Attention(NamedTuple):
         before: Tensor = earlier.flatten(2, 3) @ past_values
         return before.view_as(queries).add_(within)
 
-    def _masked(self, scores: Tensor, is_token: Tensor, first: int) -> Tensor:
-        """`is_token` is [pair, key], and the first query stands where the key `first` does."""
-        may_see = is_token.new_ones(scores.shape[-2:]).tril_(first)
-        if self.layer.sliding_window is not None:
-            may_see.triu_(first + 1 - self.layer.sliding_window)
-        is_visible = is_token[:, None, None, None] & may_see
+    def _masked(self, scores: Tensor, unseen: Tensor) -> Tensor:
         scores = soft_capped(scores, self.layer.score_cap)
-        return scores.masked_fill_(~is_visible, torch.finfo(scores.dtype).min)
+        return scores.masked_fill_(unseen, torch.finfo(scores.dtype).min)
