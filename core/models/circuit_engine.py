@@ -4,6 +4,9 @@ Whatever lies outside the circuit gives just its baseline output, so only the ci
 are computed, and only at the tokens where they can differ from the baseline and be read.
 """
 
+from itertools import chain
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -55,25 +58,24 @@ class _Changes:
         return inputs
 
     def _mixed(self, shared: Tensor, sources: list[list[Component]], sign: float) -> Tensor:
-        slots = [[self._slots[source] for source in each] for each in sources]
-        first = min((slot for own in slots for slot in own), default=0)
-        used = max((slot + 1 for own in slots for slot in own), default=0) - first
-        # Adding these few touches less memory than one product over all.
-        if sum(map(len, slots)) <= used:
-            inputs = shared.repeat(len(slots), 1, 1)
-            for total, own in zip(inputs, slots, strict=True):
-                for slot in own:
-                    total.add_(self._values[slot], alpha=sign)
+        slots = np.fromiter(map(self._slots.__getitem__, chain.from_iterable(sources)), int)
+        targets = np.repeat(np.arange(len(sources)), list(map(len, sources)))
+        first, stop = (slots.min(), slots.max() + 1) if len(slots) else (0, 0)
+        # Adding these few touches less memory than one product over all. On an accelerator, the
+        # number of calls matters more.
+        if len(slots) <= (stop - first if shared.is_cpu else 1):
+            inputs = shared.repeat(len(sources), 1, 1)
+            for target, slot in zip(targets.tolist(), slots.tolist(), strict=True):
+                inputs[target].add_(self._values[slot], alpha=sign)
             return inputs
-        mixing = torch.zeros(len(slots), used)
-        targets = [target for target, own in enumerate(slots) for _ in own]
-        mixing[targets, [slot - first for own in slots for slot in own]] = sign
+        mixing = np.zeros((len(sources), stop - first), np.float32)
+        mixing[targets, slots - first] = sign
         mixed = torch.addmm(
             shared.reshape(1, -1),
-            mixing.to(shared.device),
-            self._values[first : first + used].flatten(1),
+            torch.from_numpy(mixing).to(shared.device),
+            self._values[first:stop].flatten(1),
         )
-        return mixed.view(len(slots), *shared.shape)
+        return mixed.view(len(sources), *shared.shape)
 
 
 class _CircuitPass:
@@ -81,10 +83,9 @@ class _CircuitPass:
         self.wiring, self.base, self.window = wiring, base, window
         self.batch = base.batch
         self.windows = {Span.EVERY_TOKEN: window, Span.LAST_TOKEN: self.batch.ends}
-        read: dict[Span, set[Component]] = {span: set() for span in Span}
-        for target, sources in wiring.sources.items():
-            read[wiring.span_of_input(target)].update(sources)
-        self.changes = {span: _Changes(read[span], self.windows[span], embedded) for span in Span}
+        self.changes = {
+            span: _Changes(wiring.read[span], self.windows[span], embedded) for span in Span
+        }
         change = window.of(embedded - base.stream(0))
         self.total = change.clone() if wiring.passes_all else None  # of every node's change
         self._keep(EMBEDDING, change, Span.EVERY_TOKEN)
@@ -130,16 +131,19 @@ class _CircuitPass:
         span = self.wiring.spans.get(block)
         return self._input(block, self.base.stream(block.layer, BEFORE_MLP), span) if span else None
 
+    def _index(self, heads: list[Component]) -> Tensor | slice:
+        return self.batch.index(head.head for head in heads)
+
     def _heads(self, number: int, heads: list[Component], span: Span) -> Tensor:
         """How these heads' outputs differ from their baselines: [row, head, head width]."""
-        indexes = [head.head for head in heads]
+        indexes = self._index(heads)
         if span is Span.EVERY_TOKEN:
             q, k, v = self._head_inputs(number, heads, HEAD_INPUTS, span)
         else:
             (q,) = self._head_inputs(number, heads, ("q",), span)
             k, v = self._head_inputs(number, heads, ("k", "v"), Span.EVERY_TOKEN)
         past = self.base.past(number, self.window)
-        if past and len(indexes) < past[0].shape[1]:
+        if past:
             past = past[0][:, indexes], past[1][:, indexes]
         layer = self.batch.architecture.layers[number]
         z = attend(q[None], self.windows[span], k[None], v[None], self.window, past, layer)[0]
@@ -152,31 +156,35 @@ class _CircuitPass:
         """For each of the parts q, k and v that is asked for: [row, head, head width]."""
         layer, window = self.batch.architecture.layers[number], self.windows[span]
         shared = self._shared(self.base.stream(number), span)
-        targets = [head._replace(input=part) for part in parts for head in heads]
+        targets = [
+            Component(Kind.HEAD, number, head.head, part) for part in parts for head in heads
+        ]
         rewired = [place for place, target in enumerate(targets) if target in self.wiring.sources]
         weight_of = [layer.qkv_index(str(target.input), target.head) for target in targets]
         if self.total is None:
-            indexes = [head.head for head in heads]
+            indexes = self._index(heads)
             values = window.of(
                 torch.cat([self._baseline_input(number, part)[:, indexes] for part in parts], 1)
             )
             fresh = rewired
         else:
-            projected = layer.attention_norm(shared) @ layer.qkv_weight[weight_of].flatten(0, 1).T
-            values = projected.unflatten(1, (len(targets), -1)) + layer.qkv_bias[weight_of]
+            own = self.batch.index(weight_of)
+            projected = layer.attention_norm(shared) @ layer.qkv_weight[own].flatten(0, 1).T
+            values = projected.unflatten(1, (len(targets), -1)) + layer.qkv_bias[own]
             fresh = list(range(len(targets)))
         if rewired:
             sources = [self.wiring.sources[targets[place]] for place in rewired]
             inputs = layer.attention_norm(
                 self.changes[span].inputs(shared, sources, self.wiring.sign)
             )
-            own = [weight_of[place] for place in rewired]
+            own = self.batch.index(weight_of[place] for place in rewired)
             projected = torch.baddbmm(layer.qkv_bias[own, None], inputs, layer.qkv_weight[own].mT)
-            values[:, rewired] = projected.transpose(0, 1)
+            values[:, self.batch.index(rewired)] = projected.transpose(0, 1)
         for part in "qk" if self.batch.architecture.rotary else "":
             turned = [place for place in fresh if targets[place].input == part]
             if turned:
-                values[:, turned] = window.positioned(layer, part, values[:, turned])
+                own = self.batch.index(turned)
+                values[:, own] = window.positioned(layer, part, values[:, own])
         return list(values.split(len(heads), 1))
 
     def _baseline_input(self, number: int, part: str) -> Tensor:
@@ -208,7 +216,7 @@ class _CircuitPass:
         written: dict[Span, Tensor] = {}
         if self.total is not None:
             for span, change in outputs.items():
-                weight = layer.output_weight[[head.head for head in heads[span]]]
+                weight = layer.output_weight[self._index(heads[span])]
                 written[span] = change.flatten(1) @ weight.flatten(0, 1)
         if layer.output_norm is None:
             for span, change in written.items():
@@ -229,11 +237,11 @@ class _CircuitPass:
             places = [place for place, head in enumerate(heads) if changes.wants(head)]
             if places:
                 rows = change if reader_span is span else change[self.window.last]
-                own = weight[[heads[place].head for place in places]]
+                wanted = [heads[place] for place in places]
                 torch.bmm(
-                    rows[:, places].transpose(0, 1),
-                    own,
-                    out=changes.reserve([heads[place] for place in places]),
+                    rows[:, self.batch.index(places)].transpose(0, 1),
+                    weight[self._index(wanted)],
+                    out=changes.reserve(wanted),
                 )
 
     def _write_block(self, block: Component, residual: Tensor) -> None:

@@ -1,8 +1,10 @@
 """What a circuit's run has to compute, and at which tokens."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from ..claims.circuit import Edge
 from ..claims.components import LOGITS, Component, Kind, ModelShape, Position, depth
@@ -34,6 +36,14 @@ class Wiring:
             return Span.EVERY_TOKEN
         return Span.LAST_TOKEN if target == LOGITS else self.spans[target.node]
 
+    @cached_property
+    def read(self) -> dict[Span, set[Component]]:
+        """The sources that some target reads over each span."""
+        read: dict[Span, set[Component]] = {span: set() for span in Span}
+        for target, sources in self.sources.items():
+            read[self.span_of_input(target)].update(sources)
+        return read
+
 
 def wiring_of(run: EdgeRun | ComponentRun, shape: ModelShape) -> Wiring:
     if isinstance(run, ComponentRun):
@@ -47,22 +57,24 @@ def wiring_of(run: EdgeRun | ComponentRun, shape: ModelShape) -> Wiring:
         }
         return Wiring(spans, sources, passes_all=True, sign=-1.0)
     wiring = Wiring({}, {}, passes_all=False)
+    read_everywhere: set[Component] = set()
     for target in sorted(sources, key=depth, reverse=True):
         if target != LOGITS and target.node not in wiring.spans:
             continue
         wiring.sources[target] = sources[target]
         span = wiring.span_of_input(target)
-        for source in sources[target]:
-            if wiring.spans.get(source) is not Span.EVERY_TOKEN:
-                wiring.spans[source] = span
+        newly_read = set(sources[target]) - read_everywhere
+        wiring.spans.update(dict.fromkeys(newly_read, span))
+        if span is Span.EVERY_TOKEN:
+            read_everywhere |= newly_read
     return wiring
 
 
 def _by_target(edges: Iterable[Edge]) -> dict[Component, list[Component]]:
-    sources: dict[Component, list[Component]] = {}
+    sources: dict[Component, list[Component]] = defaultdict(list)
     for source, target in edges:
-        sources.setdefault(target, []).append(source)
-    return sources
+        sources[target].append(source)
+    return dict(sources)
 
 
 def _of_components(components: Iterable[Component], shape: ModelShape) -> Wiring:
