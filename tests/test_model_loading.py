@@ -137,6 +137,22 @@ def test_a_hook_that_we_would_miss_is_refused_with_its_place(module, hook, place
         clean_values(network)
 
 
+def test_a_slight_change_is_refused_for_what_it_does_to_the_logits():
+    network = tiny("qwen3")
+    network.model.layers[2].self_attn.o_proj.register_forward_hook(lambda *seen: seen[-1] * 1.01)
+    with pytest.raises(ReviewError, match="differs from ours in the logits"):
+        clean_values(network)
+
+
+def test_a_model_that_magnifies_rounding_is_not_refused():
+    """Pythia's keys share a huge part. It moves no attention, and costs each score some digits."""
+    network = tiny("gpt2")
+    exact = clean_values(network)
+    for block in network.transformer.h:
+        block.attn.c_attn.bias[32:64] += 1e5
+    assert clean_values(network) == pytest.approx(exact, abs=0.05)
+
+
 _PLENTY = {"proc/meminfo": "MemAvailable: 9999999 kB\nSwapFree: 0 kB\n"}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,13 +11,15 @@ from torch import Tensor
 
 from .architecture import FAMILIES, Architecture, body_of
 from .batch import Batch
-from .engine import unpatched
+from .engine import Trace, unpatched
 from .tokens import TokenPair
 
 # The model's own attention needs memory for every two tokens that it is given.
 _TOKENS_AT_ONCE = 256
 # As a share of the length of a token's residual stream. In Pythia, rounding alone passes 0.001.
 _STREAM_TOLERANCE = 0.02
+# In pythia-14m, the two passes part by up to a few times what `_rounding` finds.
+_ROUNDINGS_ALLOWED = 10
 
 
 def disagreement(
@@ -29,8 +32,7 @@ def disagreement(
     """
     by_length = sorted(pairs, key=lambda pair: len(pair.clean))
     batch = Batch([by_length[0], by_length[-1]], architecture)
-    clean = unpatched(batch, batch.clean)
-    sides = clean, unpatched(batch, batch.corrupt, clean)
+    sides = _sides(batch)
     with _as_published(network, architecture):
         own = [_own_pass(network, pair) for pair in batch.pairs]
     for layer in range(architecture.shape.layers + 1):
@@ -41,12 +43,29 @@ def disagreement(
         gaps = (ours - theirs).norm(dim=-1) / theirs.norm(dim=-1).clamp(min=1e-12)
         if not gaps.max() <= _STREAM_TOLERANCE:
             return _differs(f"{_place(layer)}, by {float(gaps.max()):.1%} of the residual stream")
-    ours = architecture.logits(torch.stack([side.final for side in sides]))
+    ours = _logits(sides)
     theirs = torch.stack([logits for _, logits in own], 1)
     gap = float((ours - theirs).abs().max())
-    if not gap <= 2e-3 + 2e-4 * float(theirs.abs().max()):  # rounding grows with the logits' size
-        return _differs(f"in the logits, by {gap:.2g}")
-    return None
+    allowed = 2e-3 + 2e-4 * float(theirs.abs().max())  # rounding grows with the logits' size
+    if gap <= allowed or gap <= allowed + _ROUNDINGS_ALLOWED * _rounding(batch, ours):
+        return None
+    return _differs(f"in the logits, by {gap:.2g}")
+
+
+def _sides(batch: Batch) -> tuple[Trace, Trace]:
+    clean = unpatched(batch, batch.clean)
+    return clean, unpatched(batch, batch.corrupt, clean)
+
+
+def _logits(sides: tuple[Trace, Trace]) -> Tensor:
+    return sides[0].batch.architecture.logits(torch.stack([side.final for side in sides]))
+
+
+def _rounding(batch: Batch, logits: Tensor) -> float:
+    """How far the logits move when the embedding's last digit does. Huge attention scores magnify it."""
+    embed = batch.architecture.embed
+    nudged = replace(batch.architecture, embed=lambda *tokens: embed(*tokens) * (1 + 2**-20))
+    return float((_logits(_sides(Batch(batch.pairs, nudged))) - logits).abs().max())
 
 
 def _place(layer: int) -> str:
