@@ -67,7 +67,10 @@ class Tokeniser:
         self._answer_after = lru_cache(maxsize=1 << 16)(self._following_token)
 
     def text_of(self, token: int) -> str:
-        return str(self._tokenizer.decode([token]))
+        return self._text([token])
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
     def pair(self, pair: Pair, metric: Metric) -> TokenPair:
         if pair.corrupt is None:
@@ -119,7 +122,7 @@ class Tokeniser:
         return tuple(self._tokenizer.encode(prompt, add_special_tokens=False))
 
     def _answers(self, role: str, answers: Sequence[Token], prompt: Prompt) -> tuple[int, ...]:
-        text = prompt if isinstance(prompt, str) else self._tokenizer.decode(prompt)
+        text = prompt if isinstance(prompt, str) else self._text(prompt)
         # Tokenizers never merge across words, so the last one is context enough, and many prompts share it.
         last_word = re.findall(r"\s?\S*\s*\Z", text[-200:])[0]
         tokens = (
