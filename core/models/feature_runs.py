@@ -111,8 +111,11 @@ def _without_weights(layer: Layer, width: int) -> Callable[[Tensor], Tensor]:
     norm = layer.mlp_norm
     if isinstance(norm, torch.nn.LayerNorm):
         return partial(functional.layer_norm, normalized_shape=[width], eps=norm.eps)
-    epsilon = vars(norm).get("variance_epsilon") or vars(norm)["eps"]
-    return partial(functional.rms_norm, normalized_shape=[width], eps=epsilon)
+    if isinstance(norm, partial):
+        return partial(norm, weight=None)
+    raise ReviewError(
+        f"the transcoders read inside a norm of a kind that we lack, {type(norm).__name__}"
+    )
 
 
 def written_share(written: Written, clean: Trace, corrupt: Trace) -> Tensor:
