@@ -145,7 +145,7 @@ def _refuse_obstacles(
     ours = {(root / path).lstat().st_ino for path in replaced}
     folders = {_nearest_existing(root)}
     obstacles = set()
-    for path in {*new_paths, *replaced} if root.exists() else ():
+    for path in {*new_paths, *replaced} if _exists(root) else ():
         found = _nearest_existing(root / path)
         if found.lstat().st_ino in ours:
             folders.add(found.parent)
@@ -159,9 +159,18 @@ def _refuse_obstacles(
 
 
 def _nearest_existing(path: Path) -> Path:
-    while not path.is_symlink() and not path.exists():
+    while not _exists(path):
         path = path.parent
     return path
+
+
+def _exists(path: Path) -> bool:
+    """`Path.exists` also says no when it cannot tell, and a folder taken for new may be removed."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 # Replacing it
@@ -170,7 +179,7 @@ def _nearest_existing(path: Path) -> Path:
 @contextmanager
 def _folder_made(root: Path) -> Iterator[None]:
     """Make the folder if it is new, and take it away again if writing fails."""
-    made = [folder for folder in (root, *root.parents) if not folder.exists()]
+    made = [folder for folder in (root, *root.parents) if not _exists(folder)]
     try:
         root.mkdir(parents=True, exist_ok=True)
         yield
