@@ -153,7 +153,7 @@ def gate_options(arguments: Arguments) -> Options:
     return Options(policy.strict, policy.min_level, None, arguments.negative_cases)
 
 
-def signoff_store(arguments: Arguments) -> "Store":
+def signoff_store(arguments: Arguments) -> Store:
     from circuit_review.core.signoff.store import Store
 
     signers = team_policy(arguments).allowed_signers
@@ -177,7 +177,7 @@ def path_suggestion(path: str) -> str:
     folder, name = os.path.split(os.path.normpath(path))
     try:
         neighbours = os.listdir(folder or ".")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         neighbours = []
     return suggestion(
         name, neighbours if folder else [*neighbours, *COMMANDS, "--check", "--demo", "--help"]

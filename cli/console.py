@@ -108,7 +108,7 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
     return _open_queue(paths, arguments, _settings(arguments, options, store))
 
 
-def _settings(arguments: Arguments, options: Options, store: "Store") -> "Settings":
+def _settings(arguments: Arguments, options: Options, store: Store) -> Settings:
     from circuit_review.core.signoff.identity import own_name
     from circuit_review.tui.settings import Settings
 
@@ -125,7 +125,7 @@ def _settings(arguments: Arguments, options: Options, store: "Store") -> "Settin
     )
 
 
-def _open_queue(paths: list[str], arguments: Arguments, settings: "Settings") -> int:
+def _open_queue(paths: list[str], arguments: Arguments, settings: Settings) -> int:
     from circuit_review.core.queue import Queue
 
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
@@ -142,7 +142,7 @@ def _open_queue(paths: list[str], arguments: Arguments, settings: "Settings") ->
         return run_console(lambda: QueueScreen(queue, settings, leading), needs_ascii())
 
 
-def _open_bundle(path: str, arguments: Arguments, options: Options, store: "Store") -> int:
+def _open_bundle(path: str, arguments: Arguments, options: Options, store: Store) -> int:
     from circuit_review.core.head_start import head_start
     from circuit_review.core.stamped import inspect_stamped
 

@@ -70,7 +70,7 @@ def page_width() -> int:
         return 100
 
 
-def show(lines: "list[Line]") -> None:
+def show(lines: list[Line]) -> None:
     """Print a view that the console also draws."""
     from rich.color import ColorSystem
 

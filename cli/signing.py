@@ -3,7 +3,6 @@
 import getpass
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.signoff.identity import own_name
@@ -11,8 +10,6 @@ from circuit_review.core.signoff.ssh import LockedKeyError, Secret
 from circuit_review.core.signoff.store import Store
 
 from .output import plain
-
-Written = TypeVar("Written")
 
 
 def signer_name(typed: str | None, option: str, key: str | None, store: Store) -> str:
@@ -28,7 +25,7 @@ def can_ask() -> bool:
     return bool(sys.stdin and sys.stdout and sys.stdin.isatty())
 
 
-def unlock_and_sign(sign: Callable[[dict[Secret, str]], Written]) -> Written:
+def unlock_and_sign[Written](sign: Callable[[dict[Secret, str]], Written]) -> Written:
     """A key may need a passphrase, a PIN or both. Each is asked for once."""
     secrets: dict[Secret, str] = {}
     while True:

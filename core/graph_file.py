@@ -44,7 +44,7 @@ class GraphFile:
         self._data = data
 
     @classmethod
-    def open(cls, path: str) -> "GraphFile":
+    def open(cls, path: str) -> GraphFile:
         return cls(path, read_file(path, limits.GRAPH_BYTES))
 
     @property
@@ -121,7 +121,7 @@ class GraphFile:
         try:
             data = read_file(self._draft_path(), limits.SMALL_FILE_BYTES)
             return msgspec.json.decode(data, type=_Draft).work
-        except (InputError, ValueError, RecursionError):
+        except InputError, ValueError, RecursionError:
             return self.saved_work
 
     def _delete_draft(self) -> None:

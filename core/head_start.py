@@ -5,15 +5,13 @@ import pickle
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from .workers import FORKS, core_count
 
-Result = TypeVar("Result")
-
 
 @contextmanager
-def head_start(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+def head_start[Result](job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
     """Yields a function that waits for the job's result. Enter it while there is one thread.
 
     A process pool would pickle all of a large result before any of it was read. Here it is read as it is written.

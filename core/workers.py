@@ -6,20 +6,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from .errors import ReviewError
 
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
 
-Result = TypeVar("Result")
 FORKS = sys.platform == "linux"  # far quicker than starting afresh, but unsafe on macOS
 _POOL_PAYS_FROM_SECONDS = 0.25
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -> None:
@@ -47,7 +46,7 @@ def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -
         raise failures[0]
 
 
-def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":
+def start_pool(workers: int, niceness: int = 0) -> ProcessPoolExecutor:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -56,7 +55,7 @@ def start_pool(workers: int, niceness: int = 0) -> "ProcessPoolExecutor":
     )
 
 
-def stop_pool(pool: "ProcessPoolExecutor") -> None:
+def stop_pool(pool: ProcessPoolExecutor) -> None:
     """Stop at once, without waiting for the checks under way."""
     import multiprocessing
 
@@ -82,7 +81,7 @@ def _serve_parent(niceness: int) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def map_paths(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
+def map_paths[Result](job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
     """Work in this process until the rest would take long enough to repay starting others."""
     results: list[Result] = []
     started = time.monotonic()
@@ -99,7 +98,9 @@ def map_paths(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result
     return results
 
 
-def _in_pool(job: Callable[[str], Result], paths: Sequence[str], workers: int) -> list[Result]:
+def _in_pool[Result](
+    job: Callable[[str], Result], paths: Sequence[str], workers: int
+) -> list[Result]:
     from concurrent.futures import BrokenExecutor
 
     pool = start_pool(workers)
@@ -118,5 +119,5 @@ def _in_pool(job: Callable[[str], Result], paths: Sequence[str], workers: int) -
         stop_pool(pool)
 
 
-def _batch(job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
+def _batch[Result](job: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
     return [job(path) for path in paths]

@@ -57,7 +57,7 @@ def anonymous_graph(
             ],
         },
         "nodes": nodes,
-        "links": list(map(_Link, *ends, graph.weight.tolist())),
+        "links": list(map(_Link, *ends, graph.weight.tolist(), strict=True)),
     }
     return msgspec.json.encode(document) + b"\n"
 

@@ -206,7 +206,7 @@ class Experiment:
         }
 
     def _run(
-        self, jobs: dict[Any, Job], pairs: list[Pair], meter: "Meter", share: float
+        self, jobs: dict[Any, Job], pairs: list[Pair], meter: Meter, share: float
     ) -> dict[Any, Any]:
         architecture, tokens = (
             self._architecture,

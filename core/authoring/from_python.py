@@ -66,7 +66,7 @@ def prompts_from(given: Any, scope: Scope) -> PromptSet:
         )
     try:
         lines = [json.dumps(record, default=lambda array: array.tolist()) for record in records]
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise ReviewError(
             "the prompts hold a value that is neither text, a number nor a list"
         ) from None

@@ -32,7 +32,7 @@ def is_absent_submodule(path: str) -> bool:
     try:
         if not all(map(is_litter, os.listdir(path))):
             return False
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     folder = parent = os.path.realpath(path)
     while parent != os.path.dirname(parent):

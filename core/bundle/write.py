@@ -168,7 +168,7 @@ def _exists(path: Path) -> bool:
     """`Path.exists` also says no when it cannot tell, and a folder taken for new may be removed."""
     try:
         path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return True
 
@@ -183,7 +183,7 @@ def _folder_made(root: Path) -> Iterator[None]:
     try:
         root.mkdir(parents=True, exist_ok=True)
         yield
-    except (OSError, KeyboardInterrupt):
+    except OSError, KeyboardInterrupt:
         if made:
             shutil.rmtree(root, ignore_errors=True)
         for parent in made[1:]:

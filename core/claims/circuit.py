@@ -48,7 +48,7 @@ class Circuit:
         return tuple(sorted(nodes, key=lambda node: (depth(node), node.head)))
 
     @cached_property
-    def shown(self) -> "Circuit":
+    def shown(self) -> Circuit:
         """What to draw or compare: the circuit, or the strongest 1% of the edges where its file chose none."""
         if self.edges or not self.scores:
             return self
@@ -59,11 +59,11 @@ class Circuit:
         """Every scored edge, by absolute score."""
         return sorted(self.scores, key=lambda edge: -abs(self.scores[edge]))
 
-    def top(self, count: int) -> "Circuit":
+    def top(self, count: int) -> Circuit:
         strongest = set(self.ranked_edges[:count])
         return replace(self, edges=tuple(edge for edge in self.scores if edge in strongest))
 
-    def to_networkx(self) -> "nx.MultiDiGraph":
+    def to_networkx(self) -> nx.MultiDiGraph:
         """Nodes are named as in a claim. An edge's key is the input that it reaches: q, k, v or `in`."""
         import networkx as nx
 
@@ -94,7 +94,7 @@ def strongest_path(ranked: Sequence[Edge]) -> list[Edge]:
         ranks.setdefault((edge.source, edge.target.node), rank)
     joins = list(ranks)
 
-    def strongest(count: int) -> "nx.DiGraph":
+    def strongest(count: int) -> nx.DiGraph:
         graph = nx.DiGraph(joins[:count])
         graph.add_nodes_from((EMBEDDING, LOGITS))
         return graph

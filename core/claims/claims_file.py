@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,7 +19,6 @@ from .quoting import quote_name
 from .toml_files import parse_toml
 
 CLAIM_ID = r"\w[\w.-]{0,99}"
-Table = TypeVar("Table", bound=msgspec.Struct)
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -138,7 +137,7 @@ def make_claim(stated: Mapping[str, Any], scope: Scope) -> Claim:
     return msgspec.structs.replace(claim, scope=scope)
 
 
-def _convert(fields: Mapping[str, Any], table: type[Table]) -> Table:
+def _convert[Table: msgspec.Struct](fields: Mapping[str, Any], table: type[Table]) -> Table:
     choices = _choices(table)
     tidied = {
         key: value.strip().lower() if key in choices and isinstance(value, str) else value

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from ..jsonio import Json
 from .circuit import Circuit, Edge
 from .circuit_files import require_shape
 from .components import Component
 
-Item = TypeVar("Item")
-
 
 @dataclass(frozen=True)
-class Overlap(Generic[Item]):
+class Overlap[Item]:
     shared: tuple[Item, ...]
     only_a: tuple[Item, ...]
     only_b: tuple[Item, ...]
@@ -65,7 +62,7 @@ def compare(a: Circuit, b: Circuit, names: tuple[str, str]) -> Comparison:
     return Comparison(names, (a, b), _overlap(a.shown.nodes, b.shown.nodes), edges)
 
 
-def _overlap(a: Sequence[Item], b: Sequence[Item]) -> Overlap[Item]:
+def _overlap[Item](a: Sequence[Item], b: Sequence[Item]) -> Overlap[Item]:
     both = set(a).intersection(b)
     return Overlap(
         shared=tuple(item for item in a if item in both),

@@ -36,7 +36,7 @@ class Component(NamedTuple):
     position: Position | None = None
 
     @property
-    def node(self) -> "Component":
+    def node(self) -> Component:
         """The part itself, whatever the input and the position."""
         return Component(self.kind, self.layer, self.head)
 

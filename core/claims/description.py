@@ -25,7 +25,7 @@ class Description(NamedTuple):
     digest: str  # of all that freezing covers
 
 
-def describe(claim: "Claim") -> Description:
+def describe(claim: Claim) -> Description:
     from .claim import Claim
     from .freezing import claim_digest
 

@@ -182,7 +182,7 @@ def _typed(name: str, cell: str) -> Any:
     if holds_ids or ((is_index or name in (*_SETS, "positions")) and bare.startswith(("[", "{"))):
         try:
             return ast.literal_eval(bare)
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:
             return cell
     return cell
 

@@ -142,13 +142,13 @@ class Measurements:
         """Empty if the pairs have no ids."""
         return dict(zip(self.labels.get(PAIR_ID, ()), self.split_of_each, strict=False))
 
-    def select(self, rows: Sequence[int]) -> "Measurements":
+    def select(self, rows: Sequence[int]) -> Measurements:
         places = np.asarray(rows, dtype=np.intp)
         values = {condition: column[places] for condition, column in self.values.items()}
         labels = {name: [cells[row] for row in rows] for name, cells in self.labels.items()}
         return Measurements(self.file, values, labels)
 
-    def without(self, conditions: Iterable[Condition]) -> "Measurements":
+    def without(self, conditions: Iterable[Condition]) -> Measurements:
         dropped = set(conditions)
         values = {
             condition: column
@@ -157,7 +157,7 @@ class Measurements:
         }
         return Measurements(self.file, values, self.labels)
 
-    def of_split(self, split: Split) -> "Measurements":
+    def of_split(self, split: Split) -> Measurements:
         """In one order whatever the file's, so that shuffling a file moves neither a sum nor a resample."""
         order = np.lexsort(self._complete_columns)
         is_wanted = np.array([cell == split for cell in self.split_of_each])

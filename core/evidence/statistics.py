@@ -52,7 +52,7 @@ class Estimates:
                 found[name] = rounded(_mean(numerator[places]) / gap)
         return found
 
-    def only(self, name: str, rows: Sequence[int]) -> "Estimates":
+    def only(self, name: str, rows: Sequence[int]) -> Estimates:
         """One figure, over some of the pairs."""
         numerator, denominator = self.ratios[name]
         places = np.asarray(rows)

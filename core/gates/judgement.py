@@ -18,9 +18,9 @@ class JudgedRow:
 
     subgraph: Subgraph | None = None
     paths: Paths | None = None
-    study: "Study[Any] | None" = None  # its claim's paths lead into the bundle
+    study: Study[Any] | None = None  # its claim's paths lead into the bundle
     evidence = EvidenceState.NONE
-    passport: "Passport | None" = None
+    passport: Passport | None = None
     graph_path: str | None = None
     graph_figures: Json | None = None
     graph_prompt = ""  # empty where the graph keeps it private

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def level_faults(
-    passport: "Passport | None", declared: Level | None, demanded: Level | None
+    passport: Passport | None, declared: Level | None, demanded: Level | None
 ) -> Iterator[tuple[str, str]]:
     """Each as a code and a message."""
     level = passport.level if passport else None

@@ -146,7 +146,7 @@ def sweep(
     )
 
 
-def preview_tokens(path: str, every_pair: bool) -> "list[PairTokens]":
+def preview_tokens(path: str, every_pair: bool) -> list[PairTokens]:
     claims, prompts = _experiment_files(path)
     model = _stored_model(claims, "cpu")
     from ..authoring.preview import pair_tokens
@@ -163,7 +163,7 @@ def _experiment_files(path: str) -> tuple[ClaimsFile, PromptSet]:
     return claims, prompts
 
 
-def _stored_model(claims: ClaimsFile, device: str) -> "Model":
+def _stored_model(claims: ClaimsFile, device: str) -> Model:
     start_pytorch()
     from ..authoring.run import model_of
 
@@ -175,7 +175,7 @@ def _measure(
     prompts: Any,
     model: Any,
     scope: dict[str, Any],
-    run: "_Run",
+    run: _Run,
     out: str | None,
 ) -> Measured:
     require_model_extra()
@@ -202,7 +202,7 @@ class _Run:
     resume: bool = False
 
     def measure(
-        self, claims: ClaimsFile, prompts: PromptSet, model: "Model | None", out: str | None
+        self, claims: ClaimsFile, prompts: PromptSet, model: Model | None, out: str | None
     ) -> MeasuredClaims:
         studies = studies_to_measure(claims, prompts)
         if out is not None:

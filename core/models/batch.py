@@ -56,7 +56,7 @@ class Batch:
             self._rows[position] = self._tensor(picked)
         return self._rows[position]
 
-    def window(self, positions: Iterable[Position | None]) -> "Window":
+    def window(self, positions: Iterable[Position | None]) -> Window:
         """The tokens that a change at these positions can reach, and always the last."""
         key = frozenset(positions)
         if key not in self._windows:
@@ -72,15 +72,15 @@ class Batch:
         return self._windows[key]
 
     @property
-    def whole(self) -> "Window":
+    def whole(self) -> Window:
         return self.window([ALL])
 
     @property
-    def after_change(self) -> "Window":
+    def after_change(self) -> Window:
         return self.window([CHANGED])
 
     @property
-    def ends(self) -> "Window":
+    def ends(self) -> Window:
         return self.window([])
 
 

@@ -76,7 +76,7 @@ def _run_layer(number: int, hidden: Tensor, window: Window, base: Trace | None, 
         return tap(name, values[:, :, None])[:, :, 0]
 
     hidden = tap_stream(RESIDUAL, hidden)
-    q, k, v = map(tap, HEAD_INPUTS, project_qkv(layer, hidden, window))
+    q, k, v = map(tap, HEAD_INPUTS, project_qkv(layer, hidden, window), strict=True)
     past = base.past(number, window) if base else None
     z = tap(HEAD_OUTPUT, attend(q, window, k, v, window, past, layer))
     attended = hidden + layer.written(layer.summed(z))

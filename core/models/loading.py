@@ -270,7 +270,7 @@ def _device(name: str) -> torch.device:
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
         torch.zeros(1, device=name).tolist()
-    except (RuntimeError, AssertionError, ImportError):
+    except RuntimeError, AssertionError, ImportError:
         raise ReviewError(
             f'the device {quote(name)} is not available here; try the device "cpu"'
         ) from None

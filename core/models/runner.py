@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -50,7 +49,6 @@ from .transcoders import Transcoders
 from .wiring import Wiring, wiring_of
 from .worksheet import SavedFolder, Worksheet
 
-Key = TypeVar("Key", bound=Hashable)
 Place = tuple[Site, Position | None]
 Scores = dict[tuple[int, Metric], Tensor]  # by run and metric
 
@@ -62,7 +60,7 @@ _OUTPUT_SITES = {
 }
 
 
-def measure_jobs(
+def measure_jobs[Key: Hashable](
     architecture: Architecture,
     jobs: Mapping[Key, Job],
     split: Sequence[TokenPair],
@@ -109,7 +107,7 @@ def measure_jobs(
     return results
 
 
-def _alike(
+def _alike[Key: Hashable](
     jobs: Mapping[Key, Job], split: Sequence[TokenPair]
 ) -> Iterator[tuple[list[Key], list[TokenPair]]]:
     """The pairs that the same jobs ask for, with those jobs."""

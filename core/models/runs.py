@@ -22,7 +22,7 @@ class Source(Enum):
     ZERO = auto()
 
     @property
-    def other_side(self) -> "Source":
+    def other_side(self) -> Source:
         return Source.CORRUPT if self is Source.CLEAN else Source.CLEAN
 
 
@@ -43,7 +43,7 @@ class Dose:
 @dataclass(frozen=True)
 class Patch:
     components: tuple[Component, ...]  # each with its position
-    source: "Source | Dose | PatchedRun"
+    source: Source | Dose | PatchedRun
     reach: Reach = Reach.OUTPUT
 
 

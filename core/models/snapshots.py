@@ -15,7 +15,7 @@ def cached_commit(network: Any) -> str:
         snapshots = Path(constants.HF_HUB_CACHE, repository, "snapshots").iterdir()
         newest_first = sorted(snapshots, key=lambda folder: folder.stat().st_mtime, reverse=True)
         return next((each.name for each in newest_first if _has_weights(each, network)), "")
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return ""
 
 

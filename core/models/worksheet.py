@@ -26,7 +26,7 @@ class SavedFolder(NamedTuple):
     path: str
     tell_of_reuse: Callable[[], None]
 
-    def subfolder(self, deciding: object) -> "SavedFolder":
+    def subfolder(self, deciding: object) -> SavedFolder:
         return self._replace(path=os.path.join(self.path, key_of(deciding)))
 
 

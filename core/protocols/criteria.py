@@ -232,9 +232,9 @@ def missing_columns(record: Record, table: Measurements) -> Iterator[Criterion]:
 def controls_of(table: Measurements, run: Run) -> tuple[list[int], list[Floats]]:
     """The rows on which every control was run, and each control's values there."""
     columns = [table[condition] for condition in table.series(run)]
-    rows = (
-        np.flatnonzero(np.isfinite(columns).all(axis=0)) if columns else np.array([], dtype=np.intp)
-    )
+    if not columns:
+        return [], []
+    rows = np.flatnonzero(np.isfinite(np.stack(columns)).all(axis=0))
     return rows.tolist(), [column[rows] for column in columns] if len(rows) else []
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import numpy as np
 
+from ..claims.claim import Claim
 from ..claims.components import Kind as ComponentKind
 from ..claims.description import describe
 from ..claims.levels import WHY_NOT_SUPPORTED, Level, Support, level_rank
@@ -32,7 +33,7 @@ from .passport import (
     are_granted,
     carried_level,
 )
-from .protocol import Kind, Study
+from .protocol import Study
 
 _MOST_GROUPS = 64
 _WORST_PAIRS = 5
@@ -40,7 +41,7 @@ _MANY_EXCLUSIONS = 0.1  # for each graded pair
 _MECHANISM_STAMPS = (Stamp.ROUTE, Stamp.CIRCUIT, Stamp.RIVALS)
 
 
-class Grading(Generic[Kind]):
+class Grading[Kind: Claim]:
     """One split of a claim's table. A protocol fills in the methods that are left open here."""
 
     main_figure: str

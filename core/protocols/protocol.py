@@ -4,7 +4,6 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, TypeVar
 
 from ..claims.circuit import Circuit
 from ..claims.claim import Claim, Record
@@ -16,7 +15,6 @@ from ..models.runs import FeatureSearch, Job
 from .passport import Passport
 from .thresholds import CONTROL_PAIRS
 
-Kind = TypeVar("Kind", bound=Claim)
 # From a path in a claim to the file's content and its name for messages.
 Read = Callable[[str], tuple[bytes, str]]
 Jobs = dict[Condition, Job]
@@ -24,7 +22,7 @@ Values = dict[Condition, Floats]
 
 
 @dataclass(frozen=True)
-class Study(Generic[Kind]):
+class Study[Kind: Claim]:
     """A claim, with the circuit that it names and the record of how it was measured."""
 
     claim: Kind
@@ -38,7 +36,7 @@ class Study(Generic[Kind]):
         return replace(self.circuit, groups=groups, shape=self.circuit.shape or self.record.shape)
 
 
-class Protocol(Generic[Kind]):
+class Protocol[Kind: Claim]:
     def blank_claim(self, table: Measurements) -> Kind | None:
         """The claim under which to grade a table that came with none; None if it is not a table of this kind."""
         return None

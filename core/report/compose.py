@@ -99,7 +99,7 @@ def review_blocks(review: Review) -> list[Block]:
     return [_bundle(Subject("", review), Extent(), anchor="")]
 
 
-def passport_blocks(passport: "Passport") -> list[Block]:
+def passport_blocks(passport: Passport) -> list[Block]:
     from .passports import passport_facts, passport_sections
 
     if passport.support.is_refuted:
@@ -113,7 +113,7 @@ def passport_blocks(passport: "Passport") -> list[Block]:
     return [*_wording(passport.claim), facts, *sections]
 
 
-def replay_blocks(claims: Sequence[tuple[str, "Outcome"]]) -> list[Block]:
+def replay_blocks(claims: Sequence[tuple[str, Outcome]]) -> list[Block]:
     rows = [
         (name, each.status, f"{each.pairs_checked} of {each.pairs}", str(each.difference_count))
         for name, each in claims

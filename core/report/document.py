@@ -5,7 +5,7 @@ Every string in it is plain text that is safe to publish. Each renderer escapes 
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..review.result import Tone
 
@@ -33,8 +33,8 @@ class Reference(NamedTuple):
     anchor: str  # of a section
 
 
-Span: TypeAlias = str | Code | Strong | Mark | Reference
-Text: TypeAlias = Span | list[Span]
+type Span = str | Code | Strong | Mark | Reference
+type Text = Span | list[Span]
 
 
 def with_code(text: str) -> list[Span]:
@@ -94,7 +94,7 @@ class EstimatePlot(NamedTuple):
 
 
 class CurvePlot(NamedTuple):
-    curve: "Curve"
+    curve: Curve
 
 
 class Node(NamedTuple):
@@ -137,12 +137,12 @@ class CircuitDrawing(NamedTuple):
 
 class Section(NamedTuple):
     title: Text
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     anchor: str = ""
     is_detail: bool = False  # a renderer with little room may fold it away
 
 
-Block: TypeAlias = (
+type Block = (
     Paragraph
     | Bullets
     | Facts

@@ -73,7 +73,7 @@ def scale_row(axis: Axis) -> str:
     return element("svg", *labels, width="100%", height=16, aria_hidden="true")
 
 
-def curve_picture(curve: "Curve") -> str:
+def curve_picture(curve: Curve) -> str:
     ends = [end for point in curve.points for end in (point.y, *(point.interval or ()))]
     y_axis = Axis.around(ends)
     places = [math.log10(max(p.x, 1)) if curve.is_logarithmic else p.x for p in curve.points]

@@ -49,7 +49,7 @@ class Subject(NamedTuple):
     # What `verify` would say, and the claims that a trusted approver has replayed in full.
     verification: Decided | None = None
     replayed: frozenset[str] = frozenset()
-    drawings: Mapping[int, "GraphDrawing | CircuitDrawing"] = {}  # by row
+    drawings: Mapping[int, GraphDrawing | CircuitDrawing] = {}  # by row
 
     @property
     def rejections(self) -> list[Decided]:

@@ -60,7 +60,7 @@ class Outcome(msgspec.Struct, frozen=True):
     format_version: int = 1
 
 
-def _folder(study: "Study[Any]") -> str:
+def _folder(study: Study[Any]) -> str:
     """Keyed by what was measured, so that rewording a claim or adding a file does not shed a failed replay."""
     fields = frozen_fields(study.claim)
     key: list[object] = [
@@ -80,7 +80,7 @@ def _folder(study: "Study[Any]") -> str:
     return state_path("replays", sha256(json.dumps(key, sort_keys=True).encode())[-64:])
 
 
-def _path(inspection: Inspection, study: "Study[Any]") -> str:
+def _path(inspection: Inspection, study: Study[Any]) -> str:
     """An agreement holds for one table, and for what the record says of how it was measured."""
     digest = inspection.digests[study.claim.evidence]
     record = study.record
@@ -103,11 +103,11 @@ def _path(inspection: Inspection, study: "Study[Any]") -> str:
 def _load(path: str) -> Outcome | None:
     try:
         return msgspec.json.decode(read_file(path, limits.SMALL_FILE_BYTES), type=Outcome)
-    except (InputError, ValueError):
+    except InputError, ValueError:
         return None
 
 
-def _outcome(inspection: Inspection, study: "Study[Any]") -> Outcome | None:
+def _outcome(inspection: Inspection, study: Study[Any]) -> Outcome | None:
     """This table's own, unless a value that failed in an earlier version of it is still there."""
     own = _load(_path(inspection, study))
     if own and own.status.is_final:
@@ -123,7 +123,7 @@ def _outcome(inspection: Inspection, study: "Study[Any]") -> Outcome | None:
 
 
 def _still_records(
-    inspection: Inspection, study: "Study[Any]", differences: list[Difference]
+    inspection: Inspection, study: Study[Any], differences: list[Difference]
 ) -> bool:
     from ..evidence.measurements import Measurements
     from ..evidence.tables import read_evidence
@@ -164,7 +164,7 @@ def require_state_folder() -> None:
     write_atomic(state_path("replays", "writable"), b"")
 
 
-def save_outcome(inspection: Inspection, study: "Study[Any]", outcome: Outcome) -> None:
+def save_outcome(inspection: Inspection, study: Study[Any], outcome: Outcome) -> None:
     """A partial agreement never replaces a mismatch or a full replay."""
     path = _path(inspection, study)
     known = _load(path)
@@ -188,7 +188,7 @@ def overall(review: Review, replays: Mapping[int, Outcome]) -> str:
     return ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
 
 
-def with_replay(passport: "Passport", outcome: Outcome | None) -> "Passport":
+def with_replay(passport: Passport, outcome: Outcome | None) -> Passport:
     if outcome is None:
         return passport
     status = {

@@ -29,7 +29,7 @@ def _path(bundle: str) -> str:
 def load_draft(bundle: str) -> Draft:
     try:
         return msgspec.json.decode(read_file(_path(bundle), limits.SMALL_FILE_BYTES), type=Draft)
-    except (InputError, ValueError, RecursionError):
+    except InputError, ValueError, RecursionError:
         return Draft()
 
 

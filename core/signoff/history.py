@@ -79,7 +79,7 @@ class _Judge:
     def records_in(self, folder: str, is_shared: bool) -> Iterator[_Record]:
         try:
             names = sorted(filter(_is_record_name, os.listdir(folder)))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except OSError as error:
             yield DamagedRecord(SIGNOFFS, Damage.UNREADABLE, f"cannot be listed: {os_cause(error)}")

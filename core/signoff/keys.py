@@ -94,6 +94,6 @@ def _output(*command: str) -> str:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_WAIT_SECONDS
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""
     return "" if done.returncode else os.fsdecode(done.stdout).strip()

@@ -36,7 +36,7 @@ class Policy(NamedTuple):
 
     def tightened(
         self, approvals: int = 1, min_level: Level | None = None, strict: bool = False
-    ) -> "Policy":
+    ) -> Policy:
         """The stricter of each pair, so that a flag never loosens the policy."""
         return self._replace(
             approvals=max(self.approvals, approvals),

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -17,7 +17,6 @@ from ..views.lines import BAD, STRONG, Line, wrap
 from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 
-Result = TypeVar("Result")
 _KEY_NAMES = {"question_mark": "?", "slash": "/", "escape": "esc", "colon": ":"}
 _FAR = 10**9
 
@@ -108,7 +107,7 @@ class BaseScreen(Screen[Any], inherit_bindings=False):
     def complain(self, error: ReviewError) -> None:
         self.tell(f"✗ {error}", f"{STRONG} {BAD}")
 
-    def in_background(
+    def in_background[Result](
         self,
         job: Callable[[], Result],
         done: Callable[[Result], object],

@@ -1,7 +1,6 @@
 """What the dialogs that write a record share: a name, a note, some choices and the user's key."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from textual.app import ComposeResult
 
@@ -17,7 +16,6 @@ from ..widgets.lines import Lines
 from .base import key
 from .dialogs import Dialog, Entry, Prompt
 
-Result = TypeVar("Result")
 Secrets = dict[Secret, str]
 
 
@@ -119,7 +117,7 @@ class SigningDialog(Dialog):
             self.set_focus(None)
             self.choose(self._choices[place])
 
-    def write(
+    def write[Result](
         self, job: Callable[[Secrets], Result], done: Callable[[Result], object], secrets: Secrets
     ) -> None:
         """Runs `job` again with each passphrase or PIN that the key turns out to need."""

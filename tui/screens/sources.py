@@ -59,7 +59,7 @@ def edit_file(
         with screen.app.suspend():
             try:  # caught inside, because `suspend` does not resume after an exception
                 subprocess.run([*shlex.split(editor), *_place(editor, path, line or 1)])
-            except (OSError, ValueError, IndexError):
+            except OSError, ValueError, IndexError:
                 failure = True
     except SuspendNotSupported:
         failure = True

@@ -26,7 +26,7 @@ class Grid(NamedTuple):
     heads: int
 
     @classmethod
-    def around(cls, circuits: Iterable[Circuit]) -> "Grid":
+    def around(cls, circuits: Iterable[Circuit]) -> Grid:
         """The model's shape where a file states it, and else the smallest that holds the circuits."""
         layers = heads = 1
         for circuit in circuits:

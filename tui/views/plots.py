@@ -35,7 +35,7 @@ class Axis(NamedTuple):
     width: int
 
     @classmethod
-    def around(cls, values: Iterable[float], width: int) -> "Axis":
+    def around(cls, values: Iterable[float], width: int) -> Axis:
         ends = [0.0, *values]
         return cls(min(ends), max(ends) if max(ends) > min(ends) else 1.0, max(width, 4))
 
@@ -95,7 +95,7 @@ class Axis(NamedTuple):
         return line((text, QUIET))
 
 
-def curve(measured: "Curve", width: int, height: int) -> list[Line]:
+def curve(measured: Curve, width: int, height: int) -> list[Line]:
     """Measured points as dots on their intervals, with the straight way between them dotted."""
     points = measured.points
     lowest = min(point.x for point in points)

@@ -26,11 +26,11 @@ class Walk(NamedTuple):
     forward: bool = True
     choice: int = 0
 
-    def chosen(self, graph: Walkable, step: int) -> "Walk":
+    def chosen(self, graph: Walkable, step: int) -> Walk:
         last = len(graph.arrows(self.node, self.forward)) - 1
         return self._replace(choice=max(min(self.choice + step, last), 0))
 
-    def towards(self, graph: Walkable, forward: bool) -> "Walk":
+    def towards(self, graph: Walkable, forward: bool) -> Walk:
         """Turn to that side, or if it is the chosen side already, go along the chosen edge."""
         arrows = graph.arrows(self.node, forward)
         if not arrows:

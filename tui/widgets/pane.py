@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -12,7 +11,6 @@ from textual.message import Message
 from ..views.lines import QUIET, STRONG, Line, Page, line, page, spread
 from .lines import Lines
 
-Item = TypeVar("Item")
 _GUTTER = 2
 
 
@@ -20,7 +18,7 @@ class Pane(Lines):
     class Pointed(Message):
         """The mouse has moved the cursor, or has clicked where it already was."""
 
-        def __init__(self, pane: "Pane", again: bool) -> None:
+        def __init__(self, pane: Pane, again: bool) -> None:
             super().__init__()
             self.pane, self.again = pane, again
 
@@ -40,11 +38,13 @@ class Pane(Lines):
     def rewind(self) -> None:
         self.cursor = self.top = 0
 
-    def chosen(self, items: Sequence[Item]) -> Item | None:
+    def chosen[Item](self, items: Sequence[Item]) -> Item | None:
         """The item under the cursor, for a page that has one line for each."""
         return items[min(self.cursor, len(items) - 1)] if items else None
 
-    def seek(self, items: Sequence[Item], direction: int, wanted: Callable[[Item], object]) -> bool:
+    def seek[Item](
+        self, items: Sequence[Item], direction: int, wanted: Callable[[Item], object]
+    ) -> bool:
         """Move to the next wanted item, round the end if need be."""
         for step in range(1, len(items) + 1):
             if wanted(items[place := (self.cursor + direction * step) % len(items)]):

@@ -25,6 +25,6 @@ def decompressed(data: bytes, file: str) -> bytes:
                 if unpacked.tell() > limits.GRAPH_BYTES:
                     limit = limits.size_text(limits.GRAPH_BYTES)
                     raise InputError(file, f"unpacks to more than the limit of {limit}")
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InputError(file, "is a damaged or incomplete gzip file") from None
     return unpacked.getvalue()

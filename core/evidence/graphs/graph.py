@@ -60,7 +60,8 @@ class Graph:
         self.link_count = len(links.weight)
         source, target, weight = links
         if not weight.all():
-            source, target, weight = (column[links.weight != 0] for column in links)
+            kept = weight != 0
+            source, target, weight = source[kept], target[kept], weight[kept]
         try:
             order, self.waves = sort_into_waves(len(nodes), source, target)
         except CycleError as cycle:

@@ -101,6 +101,6 @@ def _coordinate(value: Any) -> int | None:
     """A layer or a position, which may be written as text."""
     try:
         number = int(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return number if abs(number) < _LARGEST_COORDINATE else None

@@ -48,7 +48,7 @@ class ModelName(NamedTuple):
     def __str__(self) -> str:
         return "-".join(filter(None, self))
 
-    def contradicts(self, other: "ModelName") -> bool:
+    def contradicts(self, other: ModelName) -> bool:
         if self.family != other.family:
             return True
         if not (self.version.startswith(other.version) or other.version.startswith(self.version)):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -19,12 +19,10 @@ from .links import Link, decode_in_batches, read_links
 from .nodes import GraphFormatError, read_nodes
 from .saved_work import NOTES_KEY, PARAMETERS_KEY, read_work
 
-_Links = TypeVar("_Links")
 
-
-class _Document(msgspec.Struct, Generic[_Links]):
+class _Document[LinkList](msgspec.Struct):
     nodes: list[Json]
-    links: _Links
+    links: LinkList
     metadata: Any = None
     parameters: Any = msgspec.field(default=None, name=PARAMETERS_KEY)
     notes: Any = msgspec.field(default=None, name=NOTES_KEY)
@@ -43,7 +41,7 @@ def read_graph(data: bytes, file: str) -> Graph:
         try:
             document, links = _decode_around_links(data)
             return _build(file, document, decode_in_batches(links))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             whole = _decode_whole(data, file)
             return _build(file, whole, [whole.links])
     except GraphFormatError as error:
@@ -98,5 +96,5 @@ def _line(data: bytes, place: Place) -> int | None:
         return None
     try:
         return Locator(data).line(place)
-    except (ValueError, IndexError, RecursionError):  # the text past the fault was never checked
+    except ValueError, IndexError, RecursionError:  # the text past the fault was never checked
         return None

@@ -74,7 +74,7 @@ def _top_level_values(data: bytes, file: str) -> dict[str, msgspec.Raw]:
     """Left undecoded, so that they are written back byte for byte."""
     try:
         return msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-    except (ValueError, RecursionError):  # only the slower parser reads NaN
+    except ValueError, RecursionError:  # only the slower parser reads NaN
         return {key: _encoded(value) for key, value in parse_object(data, file).items()}
 
 
@@ -94,6 +94,6 @@ def _saved_list(value: object) -> list[Any]:
     if isinstance(value, str):
         try:
             return msgspec.json.decode(value, type=list)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return value.split(",")
     return value if isinstance(value, list) else []

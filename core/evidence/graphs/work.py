@@ -23,7 +23,7 @@ class Work(msgspec.Struct, frozen=True):
     labels: dict[str, str] = {}
     notes: dict[str, str] = {}
 
-    def drops_any_of(self, earlier: "Work") -> bool:
+    def drops_any_of(self, earlier: Work) -> bool:
         """Whether saving this in place of `earlier` would remove or change some of it."""
         return not self._entries() >= earlier._entries()
 

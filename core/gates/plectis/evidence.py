@@ -30,7 +30,7 @@ def evidence_problems(
     """Each file is read once and dropped before the next, so memory follows the largest file, not their sum."""
     cited: CitedEvidence | None = None
 
-    def judge() -> "CitedEvidence":
+    def judge() -> CitedEvidence:
         nonlocal cited
         from .cited_evidence import CitedEvidence
 

@@ -106,10 +106,10 @@ def _forward(spec: object) -> ToyRun:
 
     uses = Counter(tokens)
     used = zip(*(embeddings[token] for token in uses), strict=True)
-    context = [sum(map(mul, column, uses.values())) / len(tokens) for column in used]
+    context = [sum(map(mul, column, uses.values(), strict=True)) / len(tokens) for column in used]
     units = []
     for index, column in enumerate(zip(*layer1, strict=True)):
-        z = sum(map(mul, context, column))
+        z = sum(map(mul, context, column, strict=True))
         h, out = math.tanh(z), layer2[index][target]
         gradient = out * (1 - h * h)
         units.append(Unit(f"toy_hidden_feature_{index}", z, h, gradient, z * gradient, h * out))

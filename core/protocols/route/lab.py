@@ -45,7 +45,7 @@ class Lab(NamedTuple):
         }
         return summary_passport(summary, "the lab")
 
-    def nudged(self, knob: str, steps: int) -> "Lab":
+    def nudged(self, knob: str, steps: int) -> Lab:
         low, high, step = KNOBS[knob]
         return self._replace(
             **{knob: round(min(max(getattr(self, knob) + steps * step, low), high), 2) + 0.0}

@@ -68,7 +68,7 @@ class Route(NamedTuple):
     rival: Components
 
     @classmethod
-    def of(cls, study: Study[RouteClaim]) -> "Route":
+    def of(cls, study: Study[RouteClaim]) -> Route:
         groups = study.circuit.groups
         named = groups.get("receivers", ())
         receivers = tuple(each for each in named if each != LOGITS)
@@ -104,7 +104,7 @@ class Route(NamedTuple):
         nodes = _heads_and_blocks(self.receivers)
         return (*nodes, LOGITS) if self.reaches_logits else nodes
 
-    def without_reader(self, reader: Component) -> "Route":
+    def without_reader(self, reader: Component) -> Route:
         receivers = tuple(each for each in self.receivers if each.node != reader)
         reaches_logits = self.reaches_logits and reader != LOGITS
         return self._replace(receivers=receivers, reaches_logits=reaches_logits)
