@@ -3,19 +3,18 @@
 import argparse
 import os
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn, cast
+from typing import NoReturn, cast
 
 from circuit_review.core.claims.levels import Level, parse_level
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.gates.options import Options
 from circuit_review.core.signoff.policy import POLICY_NAME, Policy, find_policy, load_policy
 from circuit_review.core.wording import suggestion
+lazy from circuit_review.core.signoff.signers import load_signers
+lazy from circuit_review.core.signoff.store import Store
 
 from .commands import COMMANDS
 from .output import complain
-
-if TYPE_CHECKING:
-    from circuit_review.core.signoff.store import Store
 
 Arguments = argparse.Namespace
 # All that we print is English, and argparse would spend a twentieth of a small check seeking translations.
@@ -154,12 +153,8 @@ def gate_options(arguments: Arguments) -> Options:
 
 
 def signoff_store(arguments: Arguments) -> Store:
-    from circuit_review.core.signoff.store import Store
-
     signers = team_policy(arguments).allowed_signers
     if signers is not None:
-        from circuit_review.core.signoff.signers import load_signers
-
         load_signers(signers)  # a fault in it stops the command before any work
     return Store(arguments.signoffs, signers)
 

@@ -3,7 +3,6 @@
 import os
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
 
 from circuit_review.core import limits
 from circuit_review.core.bundle.discover import is_bundle
@@ -11,13 +10,31 @@ from circuit_review.core.bundle.folder import DOCUMENTS
 from circuit_review.core.gates.options import Options
 from circuit_review.core.privacy import scrub
 from circuit_review.core.storage import open_regular
+lazy from circuit_review.core.claims.circuit_files import load_circuit, looks_like_circuit
+lazy from circuit_review.core.claims.comparison import Comparison
+lazy from circuit_review.core.claims.formats.binary import refuse_binary
+lazy from circuit_review.core.evidence.sniffing import looks_like_table
+lazy from circuit_review.core.graph_file import GraphFile
+lazy from circuit_review.core.head_start import head_start
+lazy from circuit_review.core.library.grading import grade
+lazy from circuit_review.core.queue import Queue
+lazy from circuit_review.core.signoff.identity import own_name
+lazy from circuit_review.core.signoff.store import Store
+lazy from circuit_review.core.stamped import inspect_stamped
+lazy from circuit_review.tui.app import run_console
+lazy from circuit_review.tui.screens.bundle import BundleScreen
+lazy from circuit_review.tui.screens.circuit import CircuitScreen, ComparisonScreen
+lazy from circuit_review.tui.screens.explorer import ExplorerScreen
+lazy from circuit_review.tui.screens.passport import PassportScreen
+lazy from circuit_review.tui.screens.queue import QueueScreen
+lazy from circuit_review.tui.settings import Settings
+lazy from circuit_review.tui.views.circuit import circuit_report
 
 from .arguments import Arguments, gate_options, signoff_store, team_policy
 from .output import needs_ascii, page_width, show
-
-if TYPE_CHECKING:
-    from circuit_review.core.signoff.store import Store
-    from circuit_review.tui.settings import Settings
+lazy from .commands import compare, passport, score
+lazy from .commands.compare import compare_files
+lazy from .demo import TOUR
 
 
 def has_terminal() -> bool:
@@ -35,9 +52,6 @@ def are_circuits(paths: list[str]) -> bool:
     """Whether the paths name one circuit file, or two to compare. A binary file is refused here, by its kind."""
     if len(paths) > 2 or not all(single_file([path]) for path in paths):
         return False
-    from circuit_review.core.claims.circuit_files import looks_like_circuit
-    from circuit_review.core.claims.formats.binary import refuse_binary
-
     for path in paths:
         if path.lower().endswith(".json.gz"):  # an attribution graph
             continue
@@ -52,11 +66,6 @@ def are_circuits(paths: list[str]) -> bool:
 
 
 def print_circuits(paths: list[str]) -> int:
-    from circuit_review.core.claims.circuit_files import load_circuit
-    from circuit_review.tui.views.circuit import circuit_report
-
-    from .commands import compare
-
     if len(paths) == 2:
         return compare.run(compare.parser().parse_args(["--", *paths]))
     show(circuit_report(scrub(paths[0]), load_circuit(paths[0]), page_width()))
@@ -64,15 +73,7 @@ def print_circuits(paths: list[str]) -> int:
 
 
 def _open_circuits(paths: list[str]) -> int:
-    from circuit_review.core.claims.circuit_files import load_circuit
-
-    from .commands.compare import compare_files
-
     opened = compare_files(*paths) if len(paths) == 2 else load_circuit(paths[0])
-    from circuit_review.core.claims.comparison import Comparison
-    from circuit_review.tui.app import run_console
-    from circuit_review.tui.screens.circuit import CircuitScreen, ComparisonScreen
-
     if isinstance(opened, Comparison):
         return run_console(lambda: ComparisonScreen(opened), needs_ascii())
     return run_console(
@@ -81,8 +82,6 @@ def _open_circuits(paths: list[str]) -> int:
 
 
 def _is_table(path: str) -> bool:
-    from circuit_review.core.evidence.sniffing import looks_like_table
-
     with open_regular(path, path) as file:
         return not path.lower().endswith((".json", ".json.gz")) or looks_like_table(
             file.read(limits.MIB)
@@ -90,8 +89,6 @@ def _is_table(path: str) -> bool:
 
 
 def print_file(path: str) -> int:
-    from .commands import passport, score
-
     command = passport if _is_table(path) else score
     return int(command.run(command.parser().parse_args(["--", path])))
 
@@ -109,9 +106,6 @@ def open_console(paths: list[str], arguments: Arguments) -> int:
 
 
 def _settings(arguments: Arguments, options: Options, store: Store) -> Settings:
-    from circuit_review.core.signoff.identity import own_name
-    from circuit_review.tui.settings import Settings
-
     return Settings(
         options,
         store,
@@ -126,31 +120,18 @@ def _settings(arguments: Arguments, options: Options, store: Store) -> Settings:
 
 
 def _open_queue(paths: list[str], arguments: Arguments, settings: Settings) -> int:
-    from circuit_review.core.queue import Queue
-
     # The workers start before Textual loads: they get a head start, and are forked while there is one thread.
     use_cache = not arguments.no_cache
     with Queue(
         paths, settings.options, settings.store, use_cache, settings.policy, settings.reviewer
     ) as queue:
-        from circuit_review.tui.app import run_console
-        from circuit_review.tui.screens.queue import QueueScreen
-
-        from .demo import TOUR
-
         leading = TOUR if arguments.demo else ()
         return run_console(lambda: QueueScreen(queue, settings, leading), needs_ascii())
 
 
 def _open_bundle(path: str, arguments: Arguments, options: Options, store: Store) -> int:
-    from circuit_review.core.head_start import head_start
-    from circuit_review.core.stamped import inspect_stamped
-
     # Loading Textual takes about as long as checking 5,000 rows, so the two go side by side.
     with head_start(partial(inspect_stamped, path, options, store)) as check:
-        from circuit_review.tui.app import run_console
-        from circuit_review.tui.screens.bundle import BundleScreen
-
         settings = _settings(arguments, options, store)
         return run_console(lambda: BundleScreen(path, settings, first_check=check), needs_ascii())
 
@@ -158,17 +139,7 @@ def _open_bundle(path: str, arguments: Arguments, options: Options, store: Store
 def _open_file(path: str) -> int:
     name = os.path.basename(path)
     if _is_table(path):
-        from circuit_review.core.library.grading import grade
-
         passport = grade(path)
-        from circuit_review.tui.app import run_console
-        from circuit_review.tui.screens.passport import PassportScreen
-
         return run_console(lambda: PassportScreen(name, passport), needs_ascii())
-    from circuit_review.core.graph_file import GraphFile
-
     graph = GraphFile.open(path)
-    from circuit_review.tui.app import run_console
-    from circuit_review.tui.screens.explorer import ExplorerScreen
-
     return run_console(lambda: ExplorerScreen(name, graph), needs_ascii())

@@ -4,14 +4,13 @@ import io
 import os
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+lazy from rich.color import ColorSystem
 
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.privacy import scrub, visible, without_homes
 from circuit_review.tui.views.glyphs import to_ascii
-
-if TYPE_CHECKING:
-    from circuit_review.tui.views.lines import Line
+lazy from circuit_review.tui.views.lines import Line
 
 GREEN, RED, BOLD, DIM = "32", "31", "1", "2"
 
@@ -72,8 +71,6 @@ def page_width() -> int:
 
 def show(lines: list[Line]) -> None:
     """Print a view that the console also draws."""
-    from rich.color import ColorSystem
-
     colours = ColorSystem.STANDARD if has_colour() else None
     drawn = (
         "".join(s.style.render(s.text, color_system=colours) if s.style else s.text for s in each)

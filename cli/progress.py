@@ -5,6 +5,15 @@ import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
 from .output import complain
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -22,15 +31,6 @@ def keep_freed_memory() -> None:
 @contextmanager
 def model_progress() -> Iterator[Callable[[str, float], None]]:
     """Bars with the time left on a terminal. A log gets a line for each stage, and one more every half minute."""
-    from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        Progress,
-        TaskProgressColumn,
-        TextColumn,
-        TimeRemainingColumn,
-    )
-
     keep_freed_memory()
     console = Console(stderr=True)
     columns = (

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+lazy import re2
+
 REDACTED = "[redacted]"
 
 # A word also starts after a JSON escape such as \n, whose last character is a letter.
@@ -119,8 +121,6 @@ _NEEDLE_OR_PATH = f"{_NEEDLE}|{_ABSOLUTE_PATH}"
 @cache
 def _compiled(pattern: str) -> Any:
     # RE2 runs every alternative in one linear pass, and releases the GIL while it does.
-    import re2
-
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
     options.never_capture = True

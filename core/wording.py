@@ -1,6 +1,7 @@
 """Small helpers for messages."""
 
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 
 def counted(count: int, noun: str) -> str:
@@ -8,6 +9,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     return "".join(f"; did you mean {match}?" for match in get_close_matches(word, list(known), 1))

@@ -6,12 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+lazy import multiprocessing
+lazy import signal
+lazy import threading
+lazy from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from .errors import ReviewError
-
-if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
 
 FORKS = sys.platform == "linux"  # far quicker than starting afresh, but unsafe on macOS
 _POOL_PAYS_FROM_SECONDS = 0.25
@@ -34,10 +34,8 @@ def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -
             deque(waiting, maxlen=0)
 
     for _ in range(threads - 1):
-        from threading import Thread
-
         with suppress(RuntimeError):  # under a limit on threads or memory, fewer do the work
-            (helper := Thread(target=work, daemon=True)).start()
+            (helper := threading.Thread(target=work, daemon=True)).start()
             helpers.append(helper)
     work()
     for helper in helpers:
@@ -47,18 +45,12 @@ def in_threads(job: Callable[[str], None], paths: Sequence[str], threads: int) -
 
 
 def start_pool(workers: int, niceness: int = 0) -> ProcessPoolExecutor:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    return ProcessPoolExecutor(
-        workers, get_context("fork" if FORKS else "spawn"), _serve_parent, (niceness,)
-    )
+    context = multiprocessing.get_context("fork" if FORKS else "spawn")
+    return ProcessPoolExecutor(workers, context, _serve_parent, (niceness,))
 
 
 def stop_pool(pool: ProcessPoolExecutor) -> None:
     """Stop at once, without waiting for the checks under way."""
-    import multiprocessing
-
     for child in multiprocessing.active_children():
         child.kill()
     pool.shutdown(wait=False)  # a worker killed in mid-answer would be waited on for ever
@@ -66,9 +58,6 @@ def stop_pool(pool: ProcessPoolExecutor) -> None:
 
 def _serve_parent(niceness: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
-    import multiprocessing
-    import signal
-    import threading
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():
@@ -101,8 +90,6 @@ def map_paths[Result](job: Callable[[str], Result], paths: Sequence[str]) -> lis
 def _in_pool[Result](
     job: Callable[[str], Result], paths: Sequence[str], workers: int
 ) -> list[Result]:
-    from concurrent.futures import BrokenExecutor
-
     pool = start_pool(workers)
     try:
         size = max(len(paths) // (workers * 8), 1)

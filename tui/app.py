@@ -17,6 +17,7 @@ from textual.screen import Screen
 from .driver import TerminalDriver
 from .screens.base import BaseScreen
 from .views.glyphs import to_ascii
+lazy from .screens.lab import LabScreen
 
 
 class _Ascii(LineFilter):
@@ -71,8 +72,6 @@ class Console(App[None]):
         return handled
 
     def action_lab(self) -> None:
-        from .screens.lab import LabScreen
-
         self.push_screen(LabScreen())
 
     def on_mount(self) -> None:

@@ -16,6 +16,10 @@ from .views.row_graph import RowGraph
 from .views.signoffs import objection_lines, signoff_lines, thread_lines
 from .views.toy import toy_page
 from .views.walk import Walk
+lazy from .views.circuit import circuit_overview
+lazy from .views.evidence import evidence_lines
+lazy from .views.route import route_lines
+lazy from .views.row_passport import control_lines, replayed_passport_lines
 
 
 class Tab(StrEnum):
@@ -126,8 +130,6 @@ class RowTabs:
         assert self.review and self.judged
         figures: list[Line] = []
         if self.review.passport:
-            from .views.evidence import evidence_lines
-
             figures += evidence_lines(self.review.passport, width)
         elif self.judged.cited:
             files = cited_page(self.judged.cited, self.inspection.judgement.absent, width)
@@ -169,16 +171,11 @@ class RowTabs:
             return [*self.graph.lines(walk, width, height - len(lines)), *lines]
         if self.circuit is None:
             return wrap("This row has nothing to draw; its findings say why.", width, QUIET)
-        from .views.circuit import circuit_overview
-        from .views.route import route_lines
-
         if self.judged.subgraph:
             return route_lines(self.judged.subgraph, self.circuit, width, height)
         return circuit_overview(self.circuit, width, height)
 
     def _evidence(self, tab: str, number: int, width: int) -> list[Line]:
-        from .views.row_passport import control_lines, replayed_passport_lines
-
         passport = self.inspection.review.rows[number].passport
         assert passport
         if tab == Tab.CONTROLS:

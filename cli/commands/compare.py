@@ -4,6 +4,7 @@ from circuit_review.core.claims.circuit_files import load_circuit
 from circuit_review.core.claims.comparison import Comparison, compare
 from circuit_review.core.jsonio import dump
 from circuit_review.core.privacy import scrub
+lazy from circuit_review.tui.views.comparison import comparison_lists, comparison_overview
 
 from ..arguments import Arguments, Parser
 from ..output import page_width, say, show, write
@@ -28,8 +29,6 @@ def run(arguments: Arguments) -> int:
     if arguments.format == "json":
         write(dump(comparison.to_json(), 3))
         return 0
-    from circuit_review.tui.views.comparison import comparison_lists, comparison_overview
-
     width = page_width()
     show(
         [

@@ -9,6 +9,7 @@ from circuit_review.core import limits
 from circuit_review.core.errors import InputError, ReviewError
 from circuit_review.core.storage import PACKAGE_ROOT, read_file, write_atomic
 from circuit_review.core.wording import counted
+lazy from circuit_review.core.library.from_graph import draft_claims
 
 from ..arguments import Arguments, Parser
 from ..output import say
@@ -69,8 +70,6 @@ def run(arguments: Arguments) -> int:
 
 
 def _write_from_graph(arguments: Arguments, path: str) -> None:
-    from circuit_review.core.library.from_graph import draft_claims
-
     draft = draft_claims(
         arguments.from_graph, path, dict(arguments.position), arguments.model, arguments.transcoders
     )

@@ -1,6 +1,10 @@
 """`circuit-review lab`"""
 
 from circuit_review.core.protocols.route.lab import PRESETS
+lazy from circuit_review.tui.app import run_console
+lazy from circuit_review.tui.screens.lab import LabScreen
+lazy from circuit_review.tui.views.lab import DISCLAIMER, lesson_lines, result_lines
+lazy from circuit_review.tui.views.lines import wrap
 
 from ..arguments import Arguments, Parser
 from ..console import has_terminal
@@ -13,13 +17,7 @@ def parser() -> Parser:
 
 def run(arguments: Arguments) -> int:
     if has_terminal():
-        from circuit_review.tui.app import run_console
-        from circuit_review.tui.screens.lab import LabScreen
-
         return run_console(LabScreen, needs_ascii())
-    from circuit_review.tui.views.lab import DISCLAIMER, lesson_lines, result_lines
-    from circuit_review.tui.views.lines import wrap
-
     complain("there is no terminal for the lab, so here are its presets")
     width = page_width()
     for name, (lab, *_) in PRESETS.items():

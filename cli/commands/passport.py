@@ -7,6 +7,8 @@ from circuit_review.core.jsonio import dump
 from circuit_review.core.library.grading import grade, reviewed_claims
 from circuit_review.core.protocols.passport import Passport
 from circuit_review.core.review.result import Review, RowReview, Status
+lazy from circuit_review.tui.views.lines import heading
+lazy from circuit_review.tui.views.passport import passport_lines
 
 from ..arguments import Arguments, Parser
 from ..output import complain, page_width, say, show, write
@@ -79,8 +81,5 @@ def print_passport(name: str, passport: Passport, form: str) -> None:
     if form == "json":
         write(dump(passport.to_json()))
         return
-    from circuit_review.tui.views.lines import heading
-    from circuit_review.tui.views.passport import passport_lines
-
     width = page_width()
     show([heading(name, width), *passport_lines(passport, width), []])

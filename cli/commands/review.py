@@ -16,6 +16,15 @@ from ..arguments import Arguments, Parser, gate_options, path_suggestion, team_p
 from ..formats import FORMATS
 from ..output import complain, write
 from . import JOBS
+lazy from ..console import (
+    are_circuits,
+    has_terminal,
+    open_console,
+    print_circuits,
+    print_file,
+    single_file,
+)
+lazy from ..demo import scratch_copy
 
 _ABOUT = """Review claims about circuits in neural networks.
 
@@ -76,8 +85,6 @@ def run(arguments: Arguments) -> int:
         return _open(arguments.paths or ["."], arguments)
     if arguments.paths:
         raise ReviewError("--demo opens the examples, so it takes no path")
-    from ..demo import scratch_copy
-
     with scratch_copy() as folder:
         return _open([folder], arguments)
 
@@ -94,15 +101,6 @@ def _open(paths: list[str], arguments: Arguments) -> int:
         return _check(paths, arguments)
     if missing:
         raise ReviewError(missing[0])
-    from ..console import (
-        are_circuits,
-        has_terminal,
-        open_console,
-        print_circuits,
-        print_file,
-        single_file,
-    )
-
     if has_terminal():
         return open_console(paths, arguments)
     if are_circuits(paths):

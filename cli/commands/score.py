@@ -4,6 +4,7 @@ import os
 import sys
 
 from ..arguments import Arguments, Parser
+lazy from ..graph_report import print_report
 
 _EXAMPLES = (
     "circuit-review score graph.json --format json\ncircuit-review score a.json b.json --compare"
@@ -29,6 +30,4 @@ def run(arguments: Arguments) -> int:
     if "numpy" not in sys.modules:
         # Scoring multiplies no matrices, and each thread that NumPy starts for that would spin while it waits.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from ..graph_report import print_report
-
     return print_report(arguments)

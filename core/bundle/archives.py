@@ -6,6 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from errno import ENOSPC
 from typing import IO, Any
+lazy import bz2
+lazy import lzma
+lazy import zlib
+lazy from tarfile import TarError, TarFile
+lazy from tempfile import SpooledTemporaryFile
+lazy from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 from .. import limits
 from ..errors import InputError
@@ -26,13 +32,6 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     """Each content that the bytes of `file` do not show as they are, at any depth. A plain file has none."""
     if not _kind(file):
         return
-    # These load on demand: most bundles hold no archive.
-    import zlib
-    from lzma import LZMAError
-    from tarfile import TarError
-    from tempfile import SpooledTemporaryFile
-    from zipfile import BadZipFile
-
     size = count = 0
 
     def walk(archive: IO[bytes], depth: int) -> Iterator[IO[bytes]]:
@@ -73,7 +72,7 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
         BadZipFile,
         TarError,
         zlib.error,
-        LZMAError,
+        lzma.LZMAError,
     ) as error:
         # The libraries' own messages name the members, which may be private.
         cause = (
@@ -108,8 +107,6 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
 
 def _zip_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
     """Each member's content, or None if the archive shows it as it is."""
-    from zipfile import ZIP_STORED, ZipFile
-
     starts_with_member = archive.read(len(_ZIP_START)) == _ZIP_START
     with ZipFile(archive) as zipped:
         if starts_with_member and all(entry.header_offset for entry in zipped.infolist()):
@@ -122,8 +119,6 @@ def _zip_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
 
 
 def _tar_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
-    from tarfile import TarFile
-
     with TarFile(fileobj=archive) as tar:
         for entry in tar:
             member = tar.extractfile(entry) if entry.isfile() else None
@@ -135,10 +130,6 @@ def _tar_members(archive: IO[bytes]) -> Iterator[Iterator[bytes] | None]:
 
 
 def _decompressed(archive: IO[bytes], kind: str) -> Iterator[bytes]:
-    import bz2
-    import lzma
-    import zlib
-
     starts: dict[str, Callable[[], Any]] = {
         "gzip": lambda: zlib.decompressobj(wbits=31),
         "zlib": zlib.decompressobj,

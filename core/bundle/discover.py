@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .folder import DOCUMENTS, MANIFEST_FILE, is_whole
 from .litter import is_litter
+lazy from .manifest import was_packed
 
 _NOT_SEARCHED = ("node_modules", "source_modules")
 _ENVIRONMENT_FOLDERS = (
@@ -73,8 +74,6 @@ def _is_part_of_a_bundle(path: str, names: Collection[str]) -> bool:
         return True
     if MANIFEST_FILE not in names:
         return False
-    from .manifest import was_packed
-
     return was_packed(path)
 
 

@@ -4,12 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy import networkx as nx
 
 from .components import EMBEDDING, LOGITS, Component, ModelShape, depth
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 class Edge(NamedTuple):
@@ -65,8 +64,6 @@ class Circuit:
 
     def to_networkx(self) -> nx.MultiDiGraph:
         """Nodes are named as in a claim. An edge's key is the input that it reaches: q, k, v or `in`."""
-        import networkx as nx
-
         graph = nx.MultiDiGraph()
         nodes = [component.node for component in self.components]
         nodes += [end.node for edge in self.edges for end in edge]
@@ -87,8 +84,6 @@ class Circuit:
 
 def strongest_path(ranked: Sequence[Edge]) -> list[Edge]:
     """Of the paths from the embedding to the logits, the shortest of those whose weakest edge ranks highest."""
-    import networkx as nx
-
     ranks: dict[tuple[Component, Component], int] = {}
     for rank, edge in enumerate(ranked):
         ranks.setdefault((edge.source, edge.target.node), rank)
@@ -110,8 +105,6 @@ def strongest_path(ranked: Sequence[Edge]) -> list[Edge]:
 
 def without_dead_edges(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """A dead edge lies on no path from the embedding to the logits."""
-    import networkx as nx
-
     edges = tuple(edges)
     node_of = {target: target.node for target in {edge.target for edge in edges}}
     graph = nx.DiGraph({(edge.source, node_of[edge.target]) for edge in edges})

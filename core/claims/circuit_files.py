@@ -16,6 +16,7 @@ from .formats import canonical, edge_lists, graphviz
 from .formats.binary import refuse_binary
 from .formats.builder import backwards
 from .formats.eap_ig import read_eap_ig
+lazy from .group_files import load_group_circuit
 
 _HEAD_BYTES = 1 << 16
 _JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')
@@ -39,8 +40,6 @@ _JSON_SIGNS = re.compile(
 def load_circuit(path: str | os.PathLike[str]) -> Circuit:
     file = os.fspath(path)
     if file.lower().endswith(".toml"):
-        from .group_files import load_group_circuit
-
         return load_group_circuit(file)
     with open_regular(file, file) as stream:
         # What it is matters more than how large it is.

@@ -1,12 +1,11 @@
 """A claim in words that are safe to show. It needs no msgspec, so that a cached review loads quickly."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..privacy import redact
 from ..wording import counted
-
-if TYPE_CHECKING:
-    from .claim import Claim
+lazy from .claim import Claim
+lazy from .freezing import claim_digest
 
 SCOPE_KEYS = ("model", "revision", "behaviour", "prompt_digest", "metric", "grain")
 _MODEL_SOURCES = {
@@ -26,9 +25,6 @@ class Description(NamedTuple):
 
 
 def describe(claim: Claim) -> Description:
-    from .claim import Claim
-    from .freezing import claim_digest
-
     stated = {key: getattr(claim.scope, key).strip() for key in SCOPE_KEYS}
     scope = {key: redact(text) for key, text in stated.items() if text}
     if "model" in scope:

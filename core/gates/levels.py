@@ -1,12 +1,9 @@
 """Holds a claim to the level that it declares, and to the one that the check demands."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ..claims.levels import WHY_NOT_SUPPORTED, Level, level_rank
-
-if TYPE_CHECKING:
-    from ..protocols.passport import Passport
+lazy from ..protocols.passport import Passport
 
 
 def level_faults(

@@ -13,6 +13,8 @@ from ..report.receipts import refuse_inside, result, write_receipts
 from ..review.cache import check_bundle
 from ..review.result import Checked, Review
 from ..workers import map_paths
+lazy from ..report.compose import review_blocks
+lazy from ..report.html import fragment
 
 Path = str | os.PathLike[str]
 
@@ -38,9 +40,6 @@ class ShownReview(Review):
         return f"<Review {self.status}: {self.summary}>"
 
     def _repr_html_(self) -> str:
-        from ..report.compose import review_blocks
-        from ..report.html import fragment
-
         return fragment(review_blocks(self))
 
 

@@ -18,6 +18,13 @@ from ..protocols.registry import grade_evidence
 from ..review.result import Review, Status
 from ..storage import read_file
 from ..wording import suggestion
+lazy from ..authoring.from_python import claims_of
+lazy from ..authoring.labels import without_exclusions
+lazy from ..authoring.stating import prompts_of, stated_scope, study_of
+lazy from ..report.compose import passport_blocks
+lazy from ..report.html import fragment
+lazy from ..review.check import inspect_bundle
+lazy from ..review.outcomes import replay_outcomes, with_replay
 
 
 class ShownPassport(Passport, frozen=True):
@@ -31,9 +38,6 @@ class ShownPassport(Passport, frozen=True):
         return f"<Passport {self.level}: {self.sentence}>"
 
     def _repr_html_(self) -> str:
-        from ..report.compose import passport_blocks
-        from ..report.html import fragment
-
         return fragment(passport_blocks(self))
 
 
@@ -66,10 +70,6 @@ def grade(
 def _under_claim(
     evidence: Measurements | Json, file: str, stated: Claim | Mapping[str, Any], scope: Json
 ) -> Passport:
-    from ..authoring.from_python import claims_of
-    from ..authoring.labels import without_exclusions
-    from ..authoring.stating import prompts_of, stated_scope, study_of
-
     claims = claims_of(stated, scope)
     (claim,) = claims.claims
     prompts = prompts_of(claims)
@@ -110,9 +110,6 @@ def _of_bundle(path: str, claim_id: str | None) -> ShownPassport:
 
 def reviewed_claims(path: str, claim_id: str | None) -> Review:
     """A bundle's review, narrowed to one claim if one is named, with this reviewer's replays in the passports."""
-    from ..review.check import inspect_bundle
-    from ..review.outcomes import replay_outcomes, with_replay
-
     inspection = inspect_bundle(path, Options())
     review, outcomes = inspection.review, replay_outcomes(inspection)
     if review.status is Status.ERROR:

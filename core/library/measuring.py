@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -24,10 +24,11 @@ from ..models.source import require_model_extra, start_pytorch
 from ..protocols.registry import grade_evidence
 from .checking import Path, optional_path_text, path_text
 from .grading import ShownPassport
-
-if TYPE_CHECKING:
-    from ..authoring.preview import PairTokens
-    from ..models.loading import Model
+lazy from ..authoring.preview import PairTokens, pair_tokens
+lazy from ..authoring.run import measure_claims, model_of
+lazy from ..authoring.sweep import SweepOptions, sweep_claims
+lazy from ..models.loading import LoadedModel, Model
+lazy from ..models.resuming import saved_work
 
 
 def quietly(stage: str, share: float) -> None:
@@ -135,8 +136,6 @@ def sweep(
 ) -> Sweep:
     claims, prompts = _experiment_files(path)
     model = _stored_model(claims, device)
-    from ..authoring.sweep import SweepOptions, sweep_claims
-
     return sweep_claims(
         claims,
         prompts,
@@ -149,8 +148,6 @@ def sweep(
 def preview_tokens(path: str, every_pair: bool) -> list[PairTokens]:
     claims, prompts = _experiment_files(path)
     model = _stored_model(claims, "cpu")
-    from ..authoring.preview import pair_tokens
-
     return list(pair_tokens(claims, prompts, model, every_pair))
 
 
@@ -165,8 +162,6 @@ def _experiment_files(path: str) -> tuple[ClaimsFile, PromptSet]:
 
 def _stored_model(claims: ClaimsFile, device: str) -> Model:
     start_pytorch()
-    from ..authoring.run import model_of
-
     return model_of(claims, device)
 
 
@@ -183,8 +178,6 @@ def _measure(
     if isinstance(model, str | os.PathLike):
         scope = scope | {"model": os.fspath(model)}
     else:
-        from ..models.loading import LoadedModel
-
         loaded = LoadedModel(model, run.tokenizer)
         scope = scope | {"model": loaded.name, "model_source": "memory"}
     claims = claims_of(claim, scope)
@@ -209,9 +202,6 @@ class _Run:
             Packer(out).rehearse(claims, prompts, studies)
         can_resume = self.resume and model is None  # one in memory may have been changed since
         model = model or _stored_model(claims, self.device)
-        from ..authoring.run import measure_claims
-        from ..models.resuming import saved_work
-
         task = [study.claim for study in studies]
         with saved_work(model, task, self.progress) if can_resume else nullcontext() as saved:
             measured = measure_claims(

@@ -11,6 +11,9 @@ from ..review.outcomes import Outcome, ReplayStatus
 from ..review.recorded import CopyNeededError, ReplayPlan, plan_replay, rows_named
 from .checking import Path, optional_path_text, path_text
 from .measuring import quietly
+lazy from ..report.compose import replay_blocks
+lazy from ..report.html import fragment
+lazy from ..review.replay import run_replay
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,6 @@ class Replay:
         return all(outcome.status is not ReplayStatus.MISMATCH for _, outcome in self.claims)
 
     def _repr_html_(self) -> str:
-        from ..report.compose import replay_blocks
-        from ..report.html import fragment
-
         return fragment(replay_blocks(self.claims))
 
 
@@ -80,7 +80,5 @@ def carry_out(
     plan: ReplayPlan, device: str, progress: Progress, sample: int | None = None
 ) -> Replay:
     start_pytorch()
-    from ..review.replay import run_replay
-
     outcomes = run_replay(plan, device, progress, sample)
     return Replay([(claim.name, outcomes[claim.row]) for claim in plan.claims])

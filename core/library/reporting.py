@@ -16,6 +16,13 @@ from ..review.result import Checked, Status
 from ..signoff.policy import Policy
 from ..storage import write_atomic
 from ..workers import map_paths
+lazy from ..report.compose import Extent, report
+lazy from ..report.drawings import drawing_of
+lazy from ..report.html import page
+lazy from ..report.markdown import markdown_report
+lazy from ..report.signoffs import with_history
+lazy from ..review.check import inspect_bundle
+lazy from ..signoff.store import Store
 
 
 def with_signoffs(
@@ -27,9 +34,6 @@ def with_signoffs(
         subject = Subject(path, review, receipt_reused)
         may_be_signed = shared_folder or _holds(path, SIGNOFFS)
         if may_be_signed and review.status is not Status.ERROR:
-            from ..report.signoffs import with_history
-            from ..signoff.store import Store
-
             subject = with_history(subject, Store(shared_folder, policy.allowed_signers), policy)
         subjects.append(subject)
     return subjects
@@ -67,9 +71,6 @@ def _holds(folder: str, name: str) -> bool:
 
 
 def _subject(options: Options, shared_folder: str | None, policy: Policy, bundle: str) -> Subject:
-    from ..report.drawings import drawing_of
-    from ..review.check import inspect_bundle
-
     inspection = inspect_bundle(bundle, options)
     (subject,) = with_signoffs([Checked(bundle, inspection.review)], shared_folder, policy)
     drawn = {row.number: drawing_of(row) for row in inspection.judgement.rows}
@@ -88,10 +89,6 @@ def _named(subjects: Sequence[Subject]) -> list[Subject]:
 
 
 def _rendered(subjects: Sequence[Subject], suffix: str) -> str:
-    from ..report.compose import Extent, report
-    from ..report.html import page
-    from ..report.markdown import markdown_report
-
     if suffix == ".md":
         return markdown_report(subjects, stands_alone=True)
     return page(report(subjects, Extent(stands_alone=True)))

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import VERSION
 from ..claims.description import Description
@@ -30,10 +30,9 @@ from .document import (
     with_code,
 )
 from .subject import Decided, Subject, rows_shown, tally, verdict, wording
-
-if TYPE_CHECKING:
-    from ..protocols.passport import Passport
-    from ..review.outcomes import Outcome
+lazy from ..protocols.passport import Passport
+lazy from ..review.outcomes import Outcome
+lazy from .passports import passport_facts, passport_sections
 
 _FAIL = Mark("FAIL", Tone.REFUSED)
 _TERMS = [
@@ -100,8 +99,6 @@ def review_blocks(review: Review) -> list[Block]:
 
 
 def passport_blocks(passport: Passport) -> list[Block]:
-    from .passports import passport_facts, passport_sections
-
     if passport.support.is_refuted:
         mark = Mark(NOT_SUPPORTED, Tone.REFUSED)
     elif passport.support is Support.SUPPORTED:
@@ -244,8 +241,6 @@ def _claim(subject: Subject, number: int, extent: Extent, anchor: str) -> Sectio
     details: list[Block] = [subject.drawings[number]] if number in subject.drawings else []
     facts: list[tuple[str, Text]] = [("Verdict", Mark(verdict(row), row.tone))]
     if row.passport:
-        from .passports import passport_facts, passport_sections  # they need msgspec
-
         facts += passport_facts(row.passport)
         if row.replay_id in subject.replayed:
             facts.append(("Replay", _REPLAYED))

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from .document import Estimate
 from .markup import element, escaped
-
-if TYPE_CHECKING:
-    from ..protocols.passport import Curve
+lazy from ..protocols.passport import Curve
 
 INK, ACCENT, OPPOSITE, GREY, FAINT = "#1d232b", "#2a5d9f", "#b85c1e", "#68727f", "#dfe3e8"
 _ROW = 22

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import jiter
+lazy import msgspec
 
 from .. import limits
 from ..bundle.folder import Folder, is_whole
@@ -21,6 +22,8 @@ from ..gates.options import Options
 from ..privacy import secret_kind
 from ..storage import cache_path, is_inside, read_file, write_atomic
 from .result import Checked, Finding, Review, RowReview, Status
+lazy from ..protocols.passport import Passport
+lazy from .check import inspect_bundle
 
 # No review comes from these folders of the core; the import contracts hold that.
 _NOT_THE_VALIDATOR = {"__pycache__", "library", "report", "signoff", "authoring"}
@@ -32,8 +35,6 @@ def check_bundle(path: str, options: Options, use_cache: bool = False) -> Checke
     review = _lookup(path, options) if use_cache else None
     if review:
         return Checked(path, review, receipt_reused=True)
-    from .check import inspect_bundle  # a hit never loads the gates
-
     review = inspect_bundle(path, options).review
     if (
         use_cache
@@ -94,18 +95,12 @@ def _lookup(path: str, options: Options) -> Review | None:
 
 
 def _passport_fields(passport: object) -> object:
-    import msgspec
-
     return msgspec.to_builtins(passport, str_keys=True)
 
 
 def _row(fields: Sequence[Any]) -> RowReview:
     name, failed, count, path, cited, absent, evidence, passport, graph, claim, remarks = fields
     if passport:  # only then is msgspec worth its import
-        import msgspec
-
-        from ..protocols.passport import Passport
-
         passport = msgspec.convert(passport, Passport)
     claim = claim and Description(*claim)
     return RowReview(

@@ -20,6 +20,10 @@ from ..gates.scan import scan_problems
 from ..privacy import REDACTED, redact
 from ..storage import read_file, sha256
 from .result import Finding, Review, RowReview, Status
+lazy from ..gates.claims import judge_claims
+lazy from ..gates.plectis.judge import judge_plectis
+lazy from ..gates.plectis.negative import run_folder
+lazy from ..locate import Locator
 
 
 class Inspection(NamedTuple):
@@ -81,12 +85,7 @@ def _judge(reader: Reader, options: Options) -> Judgement:
             ROWS_FILE, f"stands beside {CLAIMS_FILE}, so it is unclear which holds the claims"
         )
     if not has_claims:
-        from ..gates.plectis.judge import judge_plectis
-
         return judge_plectis(reader, options)
-    from ..gates.claims import judge_claims
-    from ..gates.plectis.negative import run_folder
-
     reader.document(MANIFEST_FILE)  # without it, nothing would show that a packed file is missing
     judgement = judge_claims(reader, options)
     if options.run_negative_cases or options.negative_cases_dir:
@@ -172,8 +171,6 @@ def _row_name(row: JudgedRow) -> str:
 def _findings(judgement: Judgement, problems: Sequence[Problem]) -> tuple[Finding, ...]:
     if not problems:
         return ()
-    from ..locate import Locator
-
     located = {
         problem.file for problem in problems if problem.line is None
     } & judgement.texts.keys()

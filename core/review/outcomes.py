@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
 from glob import escape, glob
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -17,10 +17,10 @@ from ..errors import InputError
 from ..storage import read_file, sha256, state_path, write_atomic
 from .check import Inspection
 from .result import Review
-
-if TYPE_CHECKING:
-    from ..protocols.passport import Passport
-    from ..protocols.protocol import Study
+lazy from ..evidence.measurements import Measurements
+lazy from ..evidence.tables import read_evidence
+lazy from ..protocols.passport import Passport
+lazy from ..protocols.protocol import Study
 
 TOLERANCE = 0.025  # in float32, Pythia's values move by 0.011 from one CPU's kernels to another's
 _ROUTE_KEYS = ("candidate", "receivers", "receiver_input", "rival", "position", "exclusions")
@@ -125,9 +125,6 @@ def _outcome(inspection: Inspection, study: Study[Any]) -> Outcome | None:
 def _still_records(
     inspection: Inspection, study: Study[Any], differences: list[Difference]
 ) -> bool:
-    from ..evidence.measurements import Measurements
-    from ..evidence.tables import read_evidence
-
     table = read_evidence(inspection.read_again(study.claim.evidence), study.claim.evidence)
     if not isinstance(table, Measurements):
         return False

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     OptionalPassport = Passport | None
 else:
-    OptionalPassport = object  # a quoted type would start Python's compiler, and slow every check
+    OptionalPassport = object  # naming the real type would slow every check
 
 
 class Status(StrEnum):

@@ -9,6 +9,7 @@ from ..claims.levels import Level, level_rank
 from ..errors import RefusedError, ReviewError
 from ..storage import is_inside
 from ..wording import counted
+lazy from .policy_file import read_settings
 
 POLICY_NAME = "circuit-review.toml"
 
@@ -87,8 +88,6 @@ def load_policy(file: str | None) -> Policy:
         raise ReviewError("the name of the policy file is empty")
     if lies_in_bundle(file):
         raise RefusedError(f"{file} lies inside a bundle, and trust never comes from there")
-    from .policy_file import read_settings
-
     return Policy(**read_settings(file), file=file)
 
 

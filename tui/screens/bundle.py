@@ -7,6 +7,7 @@ from typing import Any
 from circuit_review.core.errors import ReviewError
 from circuit_review.core.privacy import scrub
 from circuit_review.core.signoff.drafts import Draft, save_draft
+lazy from circuit_review.core.review.recorded import CopyNeededError
 
 from ..settings import Settings
 from ..tabs import Tab
@@ -14,6 +15,12 @@ from .base import LAST, MOVES, key
 from .bundle_rows import BundleRows
 from .dialogs import Prompt
 from .tabbed import TAB_KEYS
+lazy from .circuit import CircuitScreen
+lazy from .file import open_file
+lazy from .replay import ReplayDialog
+lazy from .reply import ReplyDialog
+lazy from .sign import SignDialog
+lazy from .sources import edit_file, view_json
 
 
 class BundleScreen(BundleRows):
@@ -137,14 +144,10 @@ class BundleScreen(BundleRows):
         return file, f"/{key}/{self.tabs.number or 0}", None
 
     def action_view(self) -> None:
-        from .sources import view_json
-
         assert self.tabs
         view_json(self, self.tabs.inspection, *self._place())
 
     def action_edit(self) -> None:
-        from .sources import edit_file
-
         assert self.tabs
         edit_file(self, self.path, self.tabs.inspection, *self._place())
         self.reload()
@@ -171,8 +174,6 @@ class BundleScreen(BundleRows):
             super().action_zoom()
 
     def _open(self, path: str) -> None:
-        from .file import open_file
-
         assert self.tabs
         open_file(self, self.path, self.tabs.inspection, path)
 
@@ -181,18 +182,12 @@ class BundleScreen(BundleRows):
         if self.tabs.judged.graph_path:
             self._open(self.tabs.judged.graph_path)
         elif self.tabs.circuit:
-            from .circuit import CircuitScreen
-
             self.app.push_screen(CircuitScreen(self.tabs.review.replay_id, self.tabs.circuit))
 
     def action_replay(self) -> None:
         self._replay(self.settings, self.complain)
 
     def _replay(self, settings: Settings, failed: Callable[[ReviewError], object]) -> None:
-        from circuit_review.core.review.recorded import CopyNeededError
-
-        from .replay import ReplayDialog
-
         assert self.tabs and self.tabs.number is not None
 
         def finished(status: object) -> None:
@@ -225,8 +220,6 @@ class BundleScreen(BundleRows):
         self.app.push_screen(Prompt(question, path), named)
 
     def action_sign(self) -> None:
-        from .sign import SignDialog
-
         assert self.tabs
 
         def finished(result: object) -> None:
@@ -242,8 +235,6 @@ class BundleScreen(BundleRows):
         self.app.push_screen(dialog, finished)
 
     def action_reply(self) -> None:
-        from .reply import ReplyDialog
-
         assert self.tabs
 
         def finished(result: object) -> None:

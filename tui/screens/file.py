@@ -12,6 +12,8 @@ from circuit_review.core.errors import InputError
 from circuit_review.core.evidence.sniffing import looks_like_graph
 from circuit_review.core.privacy import redact
 from circuit_review.core.review.check import Inspection
+lazy from circuit_review.core.claims.circuit_files import looks_like_circuit, read_circuit
+lazy from circuit_review.core.graph_file import GraphFile
 
 from ..cited_file import CitedFile, cited_file, is_withheld, read_start
 from ..views.file_contents import record_page, table_page, text_page
@@ -21,6 +23,8 @@ from .base import LAST, MOVES, BaseScreen, key
 from .dialogs import Viewer
 from .full import FullScreen
 from .sources import edit_file
+lazy from .circuit import CircuitScreen
+lazy from .explorer import ExplorerScreen
 
 NewScreen = Callable[[], Screen[Any]]
 
@@ -110,22 +114,14 @@ def _screen_for(bundle: str, inspection: Inspection, path: str) -> NewScreen:
 
 
 def _drawn(inspection: Inspection, path: str, start: bytes) -> NewScreen | None:
-    from circuit_review.core.claims.circuit_files import looks_like_circuit, read_circuit
-
     assert inspection.folder
     name = redact(path)
     if any(row.graph_path == path for row in inspection.judgement.rows) or (
         path.endswith(".json") and looks_like_graph(start)
     ):
-        from circuit_review.core.graph_file import GraphFile
-
-        from .explorer import ExplorerScreen
-
         graph = GraphFile(inspection.folder.absolute(path), inspection.read_again(path), name)
         return lambda: ExplorerScreen(name, graph)
     if looks_like_circuit(start):
-        from .circuit import CircuitScreen
-
         circuit = read_circuit(inspection.read_again(path), name)
         return lambda: CircuitScreen(name, circuit)
     return None

@@ -19,6 +19,7 @@ from ..widgets.lines import Lines
 from ..widgets.pane import Pane
 from .base import LAST, MOVES, key
 from .full import FullScreen
+lazy from .bundle import BundleScreen
 
 _BY_TURN = "turn"
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
@@ -208,8 +209,6 @@ class QueueScreen(FullScreen):
             self.copy(self.selected.path)
 
     def action_open(self, notice: str = "") -> None:
-        from .bundle import BundleScreen
-
         if not (entry := self.selected):
             return
 

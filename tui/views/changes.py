@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+lazy from difflib import SequenceMatcher
 
 from rich.cells import cell_len
 
@@ -109,8 +110,6 @@ def _marked(
     words: list[str], other: list[str], styles: tuple[str, str], lead: Line, width: int
 ) -> list[Line]:
     """`styles` are for the words that `other` has too, and for those that it lacks."""
-    from difflib import SequenceMatcher
-
     blocks = SequenceMatcher(None, words, other, autojunk=False).get_matching_blocks()
     shared = {place for start, _, size in blocks for place in range(start, start + size)}
     lines = [list(lead)]

@@ -6,6 +6,7 @@ from circuit_review.core.codes import GATES
 from circuit_review.core.review.check import Inspection
 from circuit_review.core.review.result import Finding, Review, RowReview
 from circuit_review.core.wording import counted
+lazy from circuit_review.core.gates.plectis.negative import EXPECTED_NEGATIVE_CASES, run_folder
 
 from .lines import BAD, QUIET, Line, Page, fit, line, mark, page, wrap
 from .row_graph import path_count
@@ -59,8 +60,6 @@ def _recomputed(review: Review, row: RowReview) -> Iterator[str]:
 
 
 def self_test_lines(review: Review, width: int) -> Iterator[Line]:
-    from circuit_review.core.gates.plectis.negative import EXPECTED_NEGATIVE_CASES, run_folder
-
     origin = "They are part of this verdict."
     if not review.negative_cases:
         origin = "The bundle has none, so these are the tool's own."

@@ -1,5 +1,7 @@
 """ASCII stand-ins for the characters that views draw with, one cell for one cell."""
 
+lazy import unicodedata
+
 _STAND_INS = {
     "─╌–—▔▁": "-",
     "━═": "=",
@@ -31,8 +33,6 @@ def to_ascii(text: str) -> str:
 
 
 def _unknown(character: str) -> str:
-    import unicodedata
-
     if unicodedata.combining(character):
         return ""
     return "??" if unicodedata.east_asian_width(character) in "WF" else "?"

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from circuit_review.core.protocols.passport import Curve
 
 from .lines import ACCENT, QUIET, STRONG, WARN, Line, line
-
-if TYPE_CHECKING:
-    from circuit_review.core.protocols.passport import Curve
 
 _SHADES = " ░▒▓█"
 Cell = tuple[str, str]

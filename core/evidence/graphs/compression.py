@@ -1,6 +1,8 @@
 """Gzipped graph files."""
 
 import io
+lazy import gzip
+lazy import zlib
 
 from ... import limits
 from ...errors import InputError
@@ -14,9 +16,6 @@ def decompressed(data: bytes, file: str) -> bytes:
     """The bytes as they are, or what they unpack to, which is held to the same limit as a plain file."""
     if not is_gzipped(data):
         return data
-    import gzip
-    import zlib
-
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as packed:

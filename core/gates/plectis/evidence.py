@@ -1,7 +1,6 @@
 """Finds the graph and the table that each row cites. Only then is NumPy loaded."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ... import limits
 from ...bundle.folder import ROWS_FILE
@@ -17,9 +16,7 @@ from ..problem import Problem, invalid_evidence
 from .documents import Documents, cited_path
 from .rows import GRAPH_REF, RECEIPT_REF, Row, in_row
 from .toy import TOY_KEY
-
-if TYPE_CHECKING:
-    from .cited_evidence import CitedEvidence
+lazy from .cited_evidence import CitedEvidence
 
 _LEVELS = {level.value: level for level in Level}
 
@@ -32,8 +29,6 @@ def evidence_problems(
 
     def judge() -> CitedEvidence:
         nonlocal cited
-        from .cited_evidence import CitedEvidence
-
         cited = cited or CitedEvidence(bundle, rows, reader)
         return cited
 
