@@ -1,7 +1,6 @@
 """GPT-2 small: circuits beside EAP-IG and auto-circuit, and a whole audit."""
 
 import json
-import os
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from .gpt2 import MODEL, write_pairs
 from .loaded import Loaded, floor, timed
 from .measure import COMMAND, Cost, ask_peer, in_process, once, show, show_growth, side_by_side
 
-# The peers are more than twice as fast when glibc keeps freed memory, as our commands have it do.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 _ONE, _CURVE, _SHUFFLES = "one circuit", "the curve of ten sizes", "19 shuffles"
 
 
@@ -89,7 +86,7 @@ class Circuits:
                 continue
             script = Path(__file__).with_name(f"peer_{peer}.py")
             command = [self._options.peer_python, script, checkout, scratch / "task.json"]
-            report = ask_peer(*command, environment=os.environ | _ALLOCATOR)
+            report = ask_peer(*command)
             for title, (cost, values) in self._ours.items():
                 theirs = report["jobs"][title]
                 means = [each.mean() for each in values.values()]

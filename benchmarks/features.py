@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
-from .measure import COMMAND, Cost, once, show, show_growth
+from .measure import COMMAND, Cost, ask_peer, once, show, show_growth
 
 MODEL, LAYERS, WIDTH = "openai-community/gpt2", 12, 768
 FEATURES = 1024  # so few favour the peer, which encodes every feature of a layer
@@ -99,8 +98,7 @@ def _compare(options, folder, pairs, sets):
         return
     job = {"model": MODEL, "folder": str(folder), "pairs": pairs, "sets": sets, "doses": DOSES}
     script = [options.circuit_tracer, Path(__file__).with_name("peer_circuit_tracer.py")]
-    done = subprocess.run(script, input=json.dumps(job), capture_output=True, text=True, check=True)
-    peer = json.loads(done.stdout.splitlines()[-1])
+    peer = ask_peer(*script, stdin=json.dumps(job))
     show(title, Cost(seconds), Cost(peer["seconds"]), "circuit-tracer")
     show("  processor time", Cost(processor), Cost(peer["processor"]), "circuit-tracer")
     error, effect = np.abs(values - peer["values"]).max(), np.abs(peer["effects"]).max()

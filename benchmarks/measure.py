@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 COMMAND = str(Path(sys.executable).with_name("circuit-review"))
 JSON_LOAD = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))"]
+# Some peers are more than twice as fast when glibc keeps freed memory, as our commands have it do.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 # A child's peak memory starts at its parent's, so a small process stands between this one and the command.
 _LAUNCHER = """
@@ -64,9 +66,11 @@ def in_process(runs, job):
     return Cost(statistics.median(timed() for _ in range(runs)))
 
 
-def ask_peer(*command, environment=None):
+def ask_peer(*command, stdin=None):
     """A peer's script prints one line of JSON last."""
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    done = subprocess.run(
+        command, input=stdin, capture_output=True, text=True, env=os.environ | _ALLOCATOR
+    )
     if done.returncode:
         raise SystemExit(f"this failed, so it cannot be timed: {command}\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])
