@@ -112,12 +112,21 @@ def sweep_pairs(
         for at in positions
         if all(pair.indexes(at)[-1] < pair.indexes(CHANGED)[0] for pair in pairs)
     }
+    # So does a patch of a token's embedding, where the prompts have the same token.
+    same_embeddings = {
+        stream
+        for stream in streams[0]
+        if all(
+            set(pair.indexes(stream.position)).isdisjoint(pair.indexes(CHANGED)) for pair in pairs
+        )
+    }
     jobs: dict[Component | Source, Job] = {
         Source.CLEAN: Job(CLEAN_RUN, metric),
         Source.CORRUPT: Job(CORRUPT_RUN, metric),
     }
     for component in (component for row in heads + blocks + streams for component in row):
-        patches = () if component.position in idle else (Patch((component,), start.other_side),)
+        is_idle = component.position in idle or component in same_embeddings
+        patches = () if is_idle else (Patch((component,), start.other_side),)
         jobs[component] = Job(PatchedRun(start, patches), metric)
     meter.advance(0)
     means = {

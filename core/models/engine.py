@@ -67,8 +67,18 @@ def project_qkv(layer: Layer, residual: Tensor, window: Window) -> list[Tensor]:
     return [q, k, v]
 
 
-def _run_layer(number: int, hidden: Tensor, window: Window, base: Trace | None, tap: Tap) -> Tensor:
-    """`hidden` is [run, row, width]. `tap` sees each site as [run, row, head, width], and may change it."""
+def _run_layer(
+    number: int,
+    hidden: Tensor,
+    window: Window,
+    base: Trace | None,
+    tap: Tap,
+    only_last_tokens: bool = False,
+) -> Tensor:
+    """`hidden` is [run, row, width]. `tap` sees each site as [run, row, head, width], and may change it.
+
+    With `only_last_tokens`, the block is left out at every other token, where nothing will read it.
+    """
     architecture = window.batch.architecture
     layer = architecture.layers[number]
 
@@ -81,9 +91,13 @@ def _run_layer(number: int, hidden: Tensor, window: Window, base: Trace | None, 
     z = tap(HEAD_OUTPUT, attend(q, window, k, v, window, past, layer))
     attended = hidden + layer.written(layer.summed(z))
     before_mlp = tap_stream(BEFORE_MLP, hidden if architecture.shape.parallel else attended)
-    return attended + tap_stream(
-        MLP_OUTPUT, layer.mlp(tap_stream(MLP_INPUT, layer.mlp_norm(before_mlp)))
-    )
+    mlp_input = tap_stream(MLP_INPUT, layer.mlp_norm(before_mlp))
+    if only_last_tokens:
+        mlp_output = torch.zeros_like(attended)
+        mlp_output[:, window.last] = layer.mlp(mlp_input[:, window.last])
+    else:
+        mlp_output = layer.mlp(mlp_input)
+    return attended + tap_stream(MLP_OUTPUT, mlp_output)
 
 
 def unpatched(
@@ -163,11 +177,25 @@ class _Patcher:
         return layer.written(layer.summed(values)) if name == HEAD_OUTPUT else values[:, 0]
 
 
+def _a_layer_later(base: Trace, edits: Sequence[Edit]) -> Sequence[Edit]:
+    """A lone patch of a block's output is as well made on the stream that the next layer reads."""
+    edit, *others = edits
+    layer, name = edit.site
+    is_last_layer = layer + 1 == base.batch.architecture.shape.layers
+    if others or name != MLP_OUTPUT or edit.is_direct or is_last_layer:
+        return edits
+    site = (layer + 1, RESIDUAL)
+    change = edit.values - base.sites[edit.site][edit.rows]
+    return [edit._replace(site=site, values=base.sites[site][edit.rows] + change)]
+
+
 def patched(
     base: Trace, window: Window, runs: Sequence[Sequence[Edit]], watched: Collection[Site] = ()
 ) -> tuple[Tensor, dict[Site, Tensor]]:
     """Each run's final residual stream, [run, pair, width], and the `watched` sites of a single run."""
     layers = window.batch.architecture.shape.layers
+    if not watched:
+        runs = [_a_layer_later(base, edits) for edits in runs]
     first = [min(edit.site[0] for edit in edits) for edits in runs]
     order = sorted(range(len(runs)), key=first.__getitem__)
     finals = base.final.new_empty(len(runs), *base.final.shape)
@@ -184,7 +212,9 @@ def patched(
             if joining:
                 hidden = torch.cat([hidden, window.of(base.stream(layer)).expand(joining, -1, -1)])
             patcher.layer = layer
-            hidden = _run_layer(layer, hidden, window, base, features.around(layer, patcher))
+            tap = features.around(layer, patcher)
+            only_last_tokens = layer == layers - 1 and not watched
+            hidden = _run_layer(layer, hidden, window, base, tap, only_last_tokens)
         finals[together] = hidden[:, window.last] + patcher.direct
         seen |= patcher.seen
     return finals, seen
