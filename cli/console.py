@@ -139,7 +139,7 @@ def _open_bundle(path: str, arguments: Arguments, options: Options, store: Store
 def _open_file(path: str) -> int:
     name = os.path.basename(path)
     if _is_table(path):
-        passport = grade(path)
-        return run_console(lambda: PassportScreen(name, passport), needs_ascii())
+        graded = grade(path)
+        return run_console(lambda: PassportScreen(name, graded), needs_ascii())
     graph = GraphFile.open(path)
     return run_console(lambda: ExplorerScreen(name, graph), needs_ascii())

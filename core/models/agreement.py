@@ -47,6 +47,7 @@ def disagreement(
     theirs = torch.stack([logits for _, logits in own], 1)
     gap = float((ours - theirs).abs().max())
     allowed = 2e-3 + 2e-4 * float(theirs.abs().max())  # rounding grows with the logits' size
+    # The first test spares most models the second's extra pass.
     if gap <= allowed or gap <= allowed + _ROUNDINGS_ALLOWED * _rounding(batch, ours):
         return None
     return _differs(f"in the logits, by {gap:.2g}")

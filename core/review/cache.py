@@ -23,7 +23,7 @@ from ..privacy import secret_kind
 from ..storage import cache_path, is_inside, read_file, write_atomic
 from .result import Checked, Finding, Review, RowReview, Status
 lazy from ..protocols.passport import Passport
-lazy from .check import inspect_bundle
+lazy from .check import inspect_bundle  # a hit never loads the gates
 
 # No review comes from these folders of the core; the import contracts hold that.
 _NOT_THE_VALIDATOR = {"__pycache__", "library", "report", "signoff", "authoring"}
